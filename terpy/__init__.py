@@ -1,0 +1,1 @@
+"""Differentiable program induction."""

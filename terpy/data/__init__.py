@@ -1,0 +1,1 @@
+"""Examples, specs, pools and tables."""

@@ -1,0 +1,32 @@
+"""Temperatures: constant, one for each run, or on a schedule."""
+
+import torch
+from torch import Tensor, nn
+
+from terpy.estimators.categorical import Setting
+
+
+class Schedule(nn.Module):
+    """Moves geometrically from `first` to `last` over `steps`, then stays there.
+
+    >>> Schedule(4.0, 1.0, steps=10)(torch.tensor(5.0))
+    tensor(2.)
+    """
+
+    first: Tensor
+    ratio: Tensor | None
+
+    def __init__(self, first: Setting, last: Setting | None = None, steps: int = 1) -> None:
+        super().__init__()
+        self.register_buffer("first", torch.as_tensor(first, dtype=torch.float32))
+        self.register_buffer("ratio", None if last is None else last / self.first)
+        self.steps = steps
+
+    def forward(self, step: Tensor) -> Tensor:
+        if self.ratio is None:
+            return self.first
+        return self.first * self.ratio.pow((step / self.steps).clamp(max=1))
+
+
+def as_schedule(setting: Setting | Schedule) -> Schedule:
+    return setting if isinstance(setting, Schedule) else Schedule(setting)

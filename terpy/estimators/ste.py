@@ -1,0 +1,44 @@
+"""The straight-through estimator."""
+
+from torch import Tensor
+
+from terpy.estimators.base import Estimator
+from terpy.estimators.categorical import draw, hardmax, softmax, straight_through
+from terpy.estimators.noise import AdaptiveNoise
+
+
+class STE(Estimator):
+    """The one-hot arg max of a latent clipped to [0, 1] (Bengio et al. 2013).
+
+    The gradient goes to the latent, less its mean over the values, which moves no choice. A
+    random choice is sampled, and takes the gradient of its probabilities.
+
+    >>> STE().relax({"weight": torch.tensor([0.4, 0.6])})
+    tensor([0., 1.])
+    """
+
+    name = "ste"
+
+    def start(self, logits: Tensor) -> dict[str, Tensor]:
+        return {"weight": softmax(logits)}
+
+    def relax(
+        self, parameters: dict[str, Tensor], *, runs: bool = False, reach: Tensor | None = None
+    ) -> Tensor:
+        latent = parameters["weight"]
+        # Clipping here, not after the update, lets any optimiser train the latent.
+        latent.data.clamp_(0, 1)
+        return straight_through(hardmax(latent), latent - latent.mean(-1, keepdim=True))
+
+    def sample(self, logits: Tensor, *, runs: bool = False, reach: Tensor | None = None) -> Tensor:
+        return straight_through(draw(logits, self.generator), softmax(logits))
+
+
+class NoisySTE(AdaptiveNoise, STE):
+    """`STE` with adaptive noise.
+
+    >>> sorted(NoisySTE().start(torch.zeros(2)))
+    ['noise', 'weight']
+    """
+
+    name = "ste-noise"

@@ -1,0 +1,69 @@
+"""A learned categorical choice: the one discrete parameter that every block is built from."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from terpy.estimators import Estimator, as_estimator
+from terpy.estimators.categorical import Setting, by_value, gumbel_noise, hardmax
+
+
+class Choice(nn.Module):
+    """An array of `shape` choices, each among `values` alternatives.
+
+    Calling it gives `[*shape, values]`: what `method` shows the forward pass while training, and
+    the one-hot choice in eval mode. The first choices are drawn from `softmax(prior)`, and
+    `spread` scales how firmly. With `runs`, the first axis holds independent restarts.
+
+    >>> Choice(3, shape=(2,), prior=torch.tensor([0.0, 99.0, 0.0])).eval()()
+    tensor([[0., 1., 0.],
+            [0., 1., 0.]])
+    """
+
+    weight: nn.Parameter
+    prior: Tensor
+
+    def __init__(
+        self,
+        values: int,
+        shape: Sequence[int] = (),
+        method: str | Estimator = "gumbel",
+        *,
+        prior: Tensor | None = None,
+        spread: float = 1.0,
+        runs: bool = False,
+        generator: torch.Generator | None = None,
+    ) -> None:
+        super().__init__()
+        self.estimator = as_estimator(method, generator)
+        self.spread = spread
+        self.runs = runs
+        self.settings: dict[str, Setting] = {}
+        """Optimiser settings for `weight`, which `terpy.optimizer` uses over its defaults."""
+        self.register_buffer("prior", torch.zeros(values) if prior is None else prior, False)
+        for name, first in self._fresh((*shape, values), generator).items():
+            self.register_parameter(name, nn.Parameter(by_value(first)))
+
+    def _fresh(self, shape: Sequence[int], generator: torch.Generator | None) -> dict[str, Tensor]:
+        noise = gumbel_noise(self.prior.new_empty(tuple(shape)), generator)
+        return self.estimator.start((self.prior + noise) * self.spread)
+
+    def forward(self, reach: Tensor | None = None) -> Tensor:
+        if not self.training:
+            return hardmax(self.weight)
+        parameters: dict[str, Tensor] = dict(self.named_parameters(recurse=False))
+        return self.estimator.relax(parameters, runs=self.runs, reach=reach)
+
+    def chosen(self) -> Tensor:
+        """The position of each current choice, as integers of `shape`."""
+        return self.weight.detach().argmax(-1)
+
+    @torch.no_grad()
+    def restart(self, runs: Tensor, generator: torch.Generator | None = None) -> None:
+        """Draw afresh the choices at these positions of the first axis."""
+        for name, first in self._fresh((len(runs), *self.weight.shape[1:]), generator).items():
+            self.get_parameter(name)[runs] = first
+
+    def extra_repr(self) -> str:
+        return f"values={self.weight.shape[-1]}, shape={tuple(self.weight.shape[:-1])}"

@@ -1,0 +1,43 @@
+"""What terpy's optimisers share."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+
+
+class RunwiseOptimizer(torch.optim.Optimizer):
+    """An optimiser whose settings may be vectors: one for each run along the first axis."""
+
+    def update(self, parameter: Tensor, gradient: Tensor, group: dict[str, Any]) -> None:
+        raise NotImplementedError
+
+    def step(self, closure: Callable[[], Any] | None = None) -> Any:
+        loss = None
+        if closure is not None:
+            with torch.enable_grad():
+                loss = closure()
+        with torch.no_grad():
+            for group in self.param_groups:
+                for parameter in group["params"]:
+                    if parameter.grad is not None:
+                        self.update(parameter, parameter.grad, group)
+        return loss
+
+    def running_mean(self, parameter: Tensor, name: str, value: Tensor, decay: Any) -> Tensor:
+        """Fold `value` into the bias-corrected moving average called `name`, and return that."""
+        state = self.state[parameter]
+        if name not in state:
+            runs = (*parameter.shape[:1], *[1] * (parameter.ndim - 1))
+            state[name] = torch.zeros_like(parameter)
+            state[name + "_count"] = parameter.new_zeros(runs)
+        count: Tensor = state[name + "_count"].mul_(decay).add_(1)
+        mean: Tensor = state[name]
+        return mean.lerp_(value, count.reciprocal())
+
+    def forget(self, runs: Tensor) -> None:
+        """Clear the state of these runs, as if they had just begun."""
+        for state in self.state.values():
+            for tensor in state.values():
+                tensor[runs] = 0

@@ -1,0 +1,62 @@
+"""The binary optimiser."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.optim.optimizer import ParamsT
+
+from terpy.errors import TerpyError
+from terpy.estimators.categorical import Setting, for_each_run, hardmax, uniform
+from terpy.optim.base import RunwiseOptimizer
+
+
+class Bop(RunwiseOptimizer):
+    """Flips weights that the gradient keeps pushing against (Helwegen et al. 2019).
+
+    With `m ← γm + (1 - γ)∇`, divided by `1 - γ^t`, a bit flips when `m > τ` at 1 or `m < -τ` at 0.
+    With `one_hot`, the last axis is a categorical choice, which moves to its lowest `m` when that
+    beats the current one by τ. Only a share `flip_rate` of the proposed flips is taken.
+
+    >>> bits = torch.nn.Parameter(torch.tensor([1.0, 0.0, 1.0]))
+    >>> optimizer = Bop([bits])
+    >>> (bits @ torch.tensor([1.0, -1.0, -1.0])).backward()
+    >>> optimizer.step()
+    >>> bits.data
+    tensor([0., 1., 1.])
+    """
+
+    def __init__(
+        self,
+        params: ParamsT,
+        gamma: Setting = 1 - 1e-5,
+        threshold: Setting = 1e-6,
+        flip_rate: Setting = 1.0,
+        one_hot: bool = False,
+        generator: torch.Generator | None = None,
+    ) -> None:
+        for name, setting in {"gamma": gamma, "flip_rate": flip_rate}.items():
+            if not 0 <= torch.as_tensor(setting).min() <= torch.as_tensor(setting).max() <= 1:
+                raise TerpyError(f"Bop's {name} must be from 0 to 1")
+        defaults = {"gamma": gamma, "threshold": threshold, "flip_rate": flip_rate}
+        super().__init__(params, defaults | {"one_hot": one_hot})
+        self.generator = generator
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"generator": self.generator}
+
+    def update(self, parameter: Tensor, gradient: Tensor, group: dict[str, Any]) -> None:
+        gamma, threshold, flip_rate = (
+            for_each_run(group[name], parameter) for name in ("gamma", "threshold", "flip_rate")
+        )
+        push = self.running_mean(parameter, "push", gradient, gamma)
+        if group["one_hot"]:
+            target = hardmax(-push)
+            gain = (push * (parameter - target)).sum(-1, keepdim=True)
+        else:
+            target = 1 - parameter
+            gain = push * (parameter - target)
+        flips = gain > threshold
+        if isinstance(flip_rate, Tensor) or flip_rate < 1:
+            flips &= uniform(gain, self.generator) < flip_rate
+        parameter.lerp_(target, flips.to(parameter.dtype))
