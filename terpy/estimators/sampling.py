@@ -29,7 +29,7 @@ class Draw:
         if self.reach is not None:
             return torch.tensordot(costs, self.reach, dims=([-1], [-1]))  # type: ignore[no-any-return]
         total = costs.sum(-1)
-        return total.view(*total.shape, *[1] * (self.logits.ndim - 1 - total.ndim))
+        return total.view((*total.shape, *[1] * (self.logits.ndim - 1 - total.ndim)))
 
     def score(self, signal: Tensor) -> Tensor:
         """A term whose gradient is `signal · ∇log q(value)`."""
