@@ -1,0 +1,159 @@
+"""Reading tables as people save them: any common separator, title lines, blank rows."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from statistics import median_high
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from terpy.data.numbers import DECIMAL_COMMA, as_numbers, read_numbers
+from terpy.errors import DataError, unknown_name
+from terpy.files import read_text
+
+__all__ = ["as_numbers", "find_column", "fold", "read_numbers", "read_table"]
+
+SEPARATORS = ",;\t|"
+SAMPLE_ROWS = 50
+CHUNK_ROWS = 4096
+
+Row = tuple[int, list[str]]
+"""The line on which a row starts, and its cells."""
+
+
+def read_table(path: Path, expected: Collection[str] = ()) -> pd.DataFrame:
+    """A table of stripped strings, "" for an empty cell, indexed by line number.
+
+    `expected` names columns that the caller is looking for, which helps to find the header.
+    """
+    text = read_text(path)
+    wanted = {fold(name) for name in expected}
+    layouts = [layout for each in SEPARATORS if (layout := _guess_layout(text, each, wanted))]
+    if not re.search(rf"[^\s{SEPARATORS}]", text):
+        raise DataError(f"{path} is empty")
+    if not layouts:
+        raise DataError(f"{path} has no header row; is a quote left open?")
+    layout = max(layouts, key=lambda layout: layout.evidence)
+    try:
+        table = _read_body(text, layout)
+    except DataError as error:
+        raise DataError(f"{path}, {error}") from None
+    table.attrs[DECIMAL_COMMA] = layout.separator == ";"
+    return table
+
+
+def fold(text: str) -> str:
+    """The text without differences of letter case and spacing."""
+    return " ".join(text.split()).casefold()
+
+
+def find_column(name: str, columns: Iterable[str]) -> str:
+    """The column with this name, or else the only one that differs in case or spacing.
+
+    >>> find_column("class", ["Age", "Class"])
+    'Class'
+    """
+    known = list(columns)
+    if name in known:
+        return name
+    alike = [column for column in known if fold(column) == fold(name)]
+    if len(alike) > 1:
+        raise DataError(f"'{name}' could be the column '{alike[0]}' or '{alike[1]}'")
+    if not alike:
+        raise DataError(unknown_name("column", name, known))
+    return alike[0]
+
+
+@dataclass(frozen=True)
+class _Layout:
+    separator: str
+    header_line: int
+    names: list[str]
+    evidence: tuple[int, ...]
+
+
+def _rows(text: str, separator: str) -> Iterator[Row]:
+    """The rows that hold anything."""
+    lines = (match.group() for match in re.finditer(r".*\n?", text))
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    line = 1
+    try:
+        for cells in reader:
+            if reader.line_num > line and cells[-1].endswith("\n") and text.endswith(cells[-1]):
+                raise DataError(f"line {line}: a quote is never closed")
+            if any(map(str.strip, cells)):
+                yield line, cells
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise DataError(f"line {line}: {error}; is a quote left open?") from None
+
+
+def _guess_layout(text: str, separator: str, wanted: set[str]) -> _Layout | None:
+    """Where the header is if this is the separator, and how well the rows agree with it."""
+    sample: list[Row] = []
+    # A fault is reported when the body is read, if this is the separator.
+    with suppress(DataError):
+        sample.extend(islice(_rows(text, separator), SAMPLE_ROWS))
+    if not sample:
+        return None
+    filled = [sum(1 for cell in cells if cell.strip()) for _, cells in sample]
+    found = [len(wanted & set(map(fold, cells))) for _, cells in sample]
+    usual = median_high([count for count in filled if count > 1] or [1])
+    # A title fills few cells. The expected names overrule that, but never pick a row of data.
+    first = next(at for at, count in enumerate(filled) if 2 * count > usual)
+    candidates = [at for at, count in enumerate(filled) if at <= first or count > filled[first]]
+    header = max(candidates, key=lambda at: (found[at], at == first, filled[at]))
+
+    names = [cell.strip() for cell in sample[header][1]]
+    while not names[-1]:
+        names.pop()
+    agreeing = sum(_fits(cells, len(names)) for _, cells in sample[header:])
+    # One column of decimal commas looks like a title above two columns of numbers.
+    named = header == 0 or not all(name.lstrip("-").isdigit() for name in names)
+    evidence = (found[header], named, len(names) > 1, agreeing, len(names))
+    return _Layout(separator, sample[header][0], names, evidence)
+
+
+def _fits(cells: list[str], width: int) -> bool:
+    return len(cells) >= width and not any(map(str.strip, cells[width:]))
+
+
+def _read_body(text: str, layout: _Layout) -> pd.DataFrame:
+    names, width = layout.names, len(layout.names)
+    for name, count in Counter(filter(None, names)).items():
+        if count > 1:
+            raise DataError(f"line {layout.header_line}: {count} columns are named '{name}'")
+    rows = (row for row in _rows(text, layout.separator) if row[0] > layout.header_line)
+    lines: list[int] = []
+    chunks = [np.empty((0, width), object)]
+    while chunk := list(islice(rows, CHUNK_ROWS)):
+        for line, cells in chunk:
+            if not _fits(cells, width):
+                raise DataError(
+                    f"line {line}: the row has {len(cells)} cells, but the header on line "
+                    f"{layout.header_line} has {width}; quote cells that hold {layout.separator!r}"
+                )
+        lines += [line for line, _ in chunk]
+        chunks.append(_stripped(np.array([cells[:width] for _, cells in chunk], object)))
+    body = np.concatenate(chunks)
+    # Joined files repeat their header.
+    is_data = (body != np.array(names, object)).any(1) | (width == 1)
+    columns = {
+        name or f"column {at + 1}": body[is_data, at]
+        for at, name in enumerate(names)
+        if name or body[:, at].any()
+    }
+    return pd.DataFrame(columns, pd.Index(np.array(lines, int)[is_data]), dtype=object, copy=False)
+
+
+def _stripped(cells: NDArray[np.object_]) -> NDArray[np.object_]:
+    """Strip each distinct text once; equal cells then share one string, which saves memory."""
+    codes, texts = pd.factorize(cells.ravel())
+    return np.array([text.strip() for text in texts], object)[codes].reshape(cells.shape)
