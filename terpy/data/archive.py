@@ -1,0 +1,77 @@
+"""The one file format of saved models: safetensors, versioned, checksummed and never pickled."""
+
+import json
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+
+from terpy.errors import DataError
+from terpy.files import replacing
+
+FORMAT_VERSION = 1
+HEADER = ("format", "version", "kind", "checksum")
+
+
+@dataclass(frozen=True)
+class Archive:
+    kind: str
+    arrays: dict[str, NDArray[Any]]
+    fields: dict[str, str]
+
+    def checksum(self) -> str:
+        total = zlib.crc32(json.dumps([self.kind, self.fields], sort_keys=True).encode())
+        for name, array in sorted(self.arrays.items()):
+            total = zlib.crc32(f"{name}{array.shape}".encode(), total)
+            total = zlib.crc32(array.tobytes(), total)
+        return str(total)
+
+
+def write_archive(
+    path: Path, kind: str, arrays: dict[str, NDArray[Any]], fields: dict[str, str]
+) -> None:
+    arrays = {name: np.asarray(array, order="C") for name, array in arrays.items()}
+    header = ("terpy", str(FORMAT_VERSION), kind, Archive(kind, arrays, fields).checksum())
+    with replacing(path) as scratch:
+        scratch.write_bytes(save(arrays, fields | dict(zip(HEADER, header, strict=True))))
+
+
+def read_archive(path: Path) -> Archive:
+    try:
+        with safe_open(path, "numpy") as file:
+            fields = dict(file.metadata() or {})
+            arrays = {name: file.get_tensor(name) for name in list(file.keys())}
+    except OSError as error:
+        raise DataError(f"cannot read {path}: {error}") from None
+    except (SafetensorError, TypeError, AttributeError) as error:
+        raise DataError(f"{path} is damaged, or is not a saved model: {error}") from None
+
+    owner, version, kind, checksum = (fields.pop(key, "") for key in HEADER)
+    if owner != "terpy":
+        raise DataError(f"{path} is a safetensors file, but terpy did not save it")
+    if version != str(FORMAT_VERSION):
+        raise DataError(
+            f"{path} has format version {version}, and this terpy reads up to {FORMAT_VERSION}; "
+            "upgrade terpy"
+        )
+    archive = Archive(kind, arrays, fields)
+    if archive.checksum() != checksum:
+        raise DataError(f"{path} is damaged: its contents do not match its checksum")
+    return archive
+
+
+def is_archive(path: Path) -> bool:
+    """Whether a file is a saved model, not source text."""
+    if path.suffix == ".safetensors":
+        return True
+    try:
+        with path.open("rb") as file:
+            # safetensors starts with its header's length, in 8 bytes, and then that JSON.
+            return file.read(9)[7:] == b"\0{"
+    except OSError:
+        return False
