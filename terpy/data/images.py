@@ -1,0 +1,76 @@
+"""Images as tensors: bytes come channels-last and are scaled to [0, 1]; floats pass unchanged."""
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from terpy.errors import DataError
+
+MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}
+"""Pillow's mode for each number of channels."""
+
+
+def as_tensor_layout(array: np.ndarray, shape: tuple[int, ...], what: str) -> np.ndarray:
+    """`array` as `[..., *shape]`: uint8 if it came as uint8, and float32 otherwise.
+
+    >>> as_tensor_layout(np.zeros((7, 4, 5, 3), np.uint8), (3, 4, 5), "photos").shape
+    (7, 3, 4, 5)
+    """
+    if array.dtype.kind not in "biuf":
+        raise DataError(f"{what} must hold numbers only")
+    if array.dtype != np.uint8:
+        with np.errstate(over="ignore"):
+            array = array.astype(np.float32, copy=False)
+        if not np.isfinite(array).all():
+            raise DataError(f"{what} must be finite, but there is a NaN or an infinity")
+    channels_last = array.dtype == np.uint8 and len(shape) == 3
+    expected = (*shape[1:], shape[0]) if channels_last else shape
+    if array.shape[array.ndim - len(shape) :] == expected:
+        return np.ascontiguousarray(np.moveaxis(array, -1, -3)) if channels_last else array
+    if channels_last and shape[0] == 1 and array.shape[-2:] == shape[1:]:
+        return np.expand_dims(array, -3)
+    raise DataError(
+        f"{what} has shape {array.shape}, but {describe_tensor(shape)} needs one that ends in "
+        f"{expected}" + (", since uint8 images are channels-last" if channels_last else "")
+    )
+
+
+def to_float(array: np.ndarray) -> np.ndarray:
+    """The float32 values that a network sees.
+
+    >>> to_float(np.array([0, 255], np.uint8))
+    array([0., 1.], dtype=float32)
+    """
+    if array.dtype == np.uint8:
+        return np.asarray(np.divide(array, 255, dtype=np.float32))
+    return array.astype(np.float32, copy=False)
+
+
+def describe_tensor(shape: tuple[int, ...]) -> str:
+    return f"tensor({', '.join(map(str, shape))})"
+
+
+def fit_picture(picture: Image.Image, shape: tuple[int, ...]) -> np.ndarray:
+    """Any picture, turned upright and resized, as uint8 of the tensor shape `shape`."""
+    channels = shape[0] if len(shape) == 3 else 1
+    if len(shape) not in (2, 3) or channels not in MODES:
+        raise DataError(
+            f"pictures cannot fill {describe_tensor(shape)}; "
+            "declare tensor(channels, height, width), with 1 to 4 channels"
+        )
+    picture = _eight_bit(ImageOps.exif_transpose(picture) or picture)
+    if picture.has_transparency_data and "A" not in MODES[channels]:
+        # On grey, both dark and light strokes stay visible.
+        ground = Image.new("RGBA", picture.size, "grey")
+        picture = Image.alpha_composite(ground, picture.convert("RGBA"))
+    resized = picture.convert(MODES[channels]).resize(
+        (shape[-1], shape[-2]), Image.Resampling.BILINEAR
+    )
+    return np.atleast_3d(np.asarray(resized)).transpose(2, 0, 1).reshape(shape)
+
+
+def _eight_bit(picture: Image.Image) -> Image.Image:
+    """Pillow's own conversion clips deep greys at 255, where they need scaling."""
+    if picture.mode[0] not in "IF":
+        return picture
+    levels = np.nan_to_num(np.asarray(picture)) * (255 if picture.mode == "F" else 1 / 257)
+    return Image.fromarray(levels.round().clip(0, 255).astype(np.uint8))

@@ -1,0 +1,186 @@
+"""Labelled images that a spec draws from, and the files that they are read from."""
+
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from tokenize import TokenError
+from zipfile import BadZipFile
+
+import numpy as np
+from PIL import Image
+
+from terpy.data.images import as_tensor_layout, describe_tensor, fit_picture
+from terpy.errors import DataError, unknown_name
+
+HELD_OUT_EVERY = 5
+PICTURE_SUFFIXES = {
+    f".{suffix}"
+    for suffix in ("png", "jpg", "jpeg", "bmp", "gif", "tif", "tiff", "webp", "ppm", "pgm", "pbm")
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Pool:
+    """Images in tensor layout, each with its label's position in the label type and its split."""
+
+    images: np.ndarray
+    labels: np.ndarray
+    is_test: np.ndarray
+
+    def draw(self, labels: np.ndarray, rng: np.random.Generator, held_out: bool) -> np.ndarray:
+        """For each of `labels`, the row of a random image with that label, from one split."""
+        rows, starts, counts = self._groups
+        group = 2 * np.asarray(labels, np.int64) + held_out
+        return np.asarray(rows[starts[group] + rng.integers(counts[group])])
+
+    @cached_property
+    def _groups(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The rows in order of label and split, and where each such group starts, and its size."""
+        group = 2 * self.labels + self.is_test
+        counts = np.bincount(group)
+        return np.argsort(group, kind="stable"), counts.cumsum() - counts, counts
+
+
+def read_pool(
+    path: Path, name: str, values: Sequence[str], first: int, shape: tuple[int, ...]
+) -> Pool:
+    """The pool in an `.npz` file, or in a folder with a subfolder of pictures for each value.
+
+    `values` are the label type's values as text, and `first` is the integer that the first of them
+    stands for.
+    """
+    with naming_pool(name):
+        read = _read_folder if path.is_dir() else _read_npz
+        images, labels, is_test = read(path, shape)
+        return split_pool(images, _positions(labels, values, first), values, is_test)
+
+
+@contextmanager
+def naming_pool(name: str) -> Iterator[None]:
+    """Put the pool's name in front of the message of any `DataError`."""
+    try:
+        yield
+    except DataError as error:
+        raise DataError(f"pool '{name}': {error}") from None
+
+
+def split_pool(
+    images: np.ndarray, labels: np.ndarray, values: Sequence[str], is_test: np.ndarray | None = None
+) -> Pool:
+    """A pool with every value in both splits. By default each class holds out every fifth image."""
+    if is_test is None:
+        is_test = np.zeros(len(labels), bool)
+        for label in np.unique(labels):
+            is_test[np.flatnonzero(labels == label)[::HELD_OUT_EVERY]] = True
+    splits = {"": labels, "training ": labels[~is_test], "held-out ": labels[is_test]}
+    for split, present in splits.items():
+        missing = np.flatnonzero(np.bincount(present, minlength=len(values)) == 0)
+        if len(missing):
+            listed = ", ".join(values[position] for position in missing[:10])
+            raise DataError(
+                f"there is no {split}image of {listed}{', ...' * (len(missing) > 10)}; "
+                "each value needs at least one to train on and one to hold out"
+            )
+    return Pool(images, labels, is_test)
+
+
+Contents = tuple[np.ndarray, np.ndarray, np.ndarray | None]
+"""Images, their labels as written, and which are held out if the source says."""
+
+
+def _read_npz(path: Path, shape: tuple[int, ...]) -> Contents:
+    arrays = _load_arrays(path)
+    for key in ("images", "labels"):
+        if key not in arrays:
+            raise DataError(f"in {path}, {unknown_name('array', key, arrays)}")
+    images = as_tensor_layout(arrays["images"], shape, f"'images' in {path}")
+    if images.ndim != len(shape) + 1:
+        raise DataError(
+            f"'images' in {path} has shape {arrays['images'].shape}, "
+            f"which is not a list of images for {describe_tensor(shape)}"
+        )
+    for key in ("labels", "is_test"):
+        if key in arrays and arrays[key].shape not in ((len(images),), (len(images), 1)):
+            raise DataError(
+                f"'{key}' in {path} has shape {arrays[key].shape}, "
+                f"but needs one entry for each of the {len(images)} images"
+            )
+    is_test = arrays.get("is_test")
+    if is_test is not None:
+        if is_test.dtype.kind not in "biuf" or not np.isin(is_test, (0, 1)).all():
+            raise DataError(f"'is_test' in {path} must hold only true and false")
+        is_test = is_test.ravel().astype(bool)
+    return images, arrays["labels"].ravel(), is_test
+
+
+def _load_arrays(path: Path) -> dict[str, np.ndarray]:
+    try:
+        with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
+            return {key: np.asarray(archive[key]) for key in archive}
+    except OSError as error:
+        raise DataError(f"cannot read {path}: {error.strerror or error}") from None
+    except (
+        BadZipFile,
+        EOFError,
+        MemoryError,
+        RuntimeError,
+        SyntaxError,
+        TokenError,
+        ValueError,
+        zlib.error,
+    ) as error:
+        raise DataError(
+            f"{path} is damaged, or is not an .npz file of plain arrays ({error})"
+        ) from None
+
+
+def _read_folder(path: Path, shape: tuple[int, ...]) -> Contents:
+    found = sorted(
+        file.relative_to(path)
+        for file in path.glob("*/**/*")
+        if file.suffix.lower() in PICTURE_SUFFIXES and file.is_file()
+    )
+    # Archivers and editors leave hidden copies that have a picture's suffix.
+    files = [file for file in found if not any(p.startswith((".", "__")) for p in file.parts)]
+    if not files:
+        raise DataError(f"{path} has no subfolder with pictures; it needs one for each value")
+    images = np.stack([_read_picture(path / file, shape) for file in files])
+    return images, np.array([file.parts[0] for file in files]), None
+
+
+def _read_picture(path: Path, shape: tuple[int, ...]) -> np.ndarray:
+    try:
+        with Image.open(path) as picture:
+            return fit_picture(picture, shape)
+    except DataError:
+        raise
+    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
+        raise DataError(f"cannot read the picture {path} ({error})") from None
+
+
+def _positions(labels: np.ndarray, values: Sequence[str], first: int) -> np.ndarray:
+    """Each label's position in the type. Numbers are read all as values or all as positions."""
+    distinct, inverse = np.unique(labels, return_inverse=True)
+    texts = [_label_text(label) for label in distinct.tolist()]
+    by_position = {str(position): position for position in range(len(values))}
+    by_value = {str(first + position): position for position in range(len(values))}
+    by_value |= {value.casefold(): position for position, value in enumerate(values)}
+    by_value |= {value: position for position, value in enumerate(values)}
+    for reading in (by_value, by_position):
+        found = [reading.get(text, reading.get(text.casefold())) for text in texts]
+        if None not in found:
+            return np.array(found, np.int64)[inverse]
+    stranger = next(text for text in texts if not {text, text.casefold()} & by_value.keys())
+    raise DataError(f"a label is outside its type: {unknown_name('value', stranger, values)}")
+
+
+def _label_text(label: object) -> str:
+    """One spelling for 7, 7.0, b"7" and "00007"."""
+    text = label.decode(errors="replace") if isinstance(label, bytes) else str(label)
+    if isinstance(label, int | float) and float(label).is_integer():
+        return str(int(label))
+    text = text.strip()
+    return (text.lstrip("0") or "0") if text.isdecimal() else text
