@@ -36,7 +36,7 @@ class Reinforce(Sampling):
         self.normalise = normalise
         self.register_buffer("baseline", torch.zeros(0, 0))
         self.register_buffer("variance", torch.zeros(()))
-        self.register_load_state_dict_pre_hook(_take_baseline_shape)
+        self.register_load_state_dict_pre_hook(_take_baseline_shape)  # type: ignore[no-untyped-call]
 
     def estimate(self, objective: Objective) -> Tensor:
         costs, draws = self.run(objective, self.fresh)
