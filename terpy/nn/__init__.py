@@ -1,5 +1,20 @@
-"""Blocks with discrete parameters, for any torch model."""
+"""Blocks with discrete parameters, for any torch model, and the built-in networks."""
 
+from terpy.nn.binary_linear import BinaryLinear
+from terpy.nn.cell import Cell
 from terpy.nn.choice import Choice
+from terpy.nn.l0_gate import L0Gate
+from terpy.nn.operation_choice import OperationChoice
+from terpy.nn.perception import cnn, mlp
+from terpy.nn.stochastic_binary import StochasticBinary
 
-__all__ = ["Choice"]
+__all__ = [
+    "BinaryLinear",
+    "Cell",
+    "Choice",
+    "L0Gate",
+    "OperationChoice",
+    "StochasticBinary",
+    "cnn",
+    "mlp",
+]
