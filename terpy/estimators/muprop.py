@@ -28,8 +28,9 @@ class MuProp(Sampling):
         costs, draws = self.run(objective, self.fresh)
         if not draws:
             return costs.sum()
+        # A cost that is looked up, not computed, has no graph, and then every slope is 0.
         slopes = torch.autograd.grad(
-            mean_costs.sum(), [mean.value for mean in means], materialize_grads=True
+            mean_costs.sum().requires_grad_(), [m.value for m in means], materialize_grads=True
         )
         terms = []
         for draw, mean, slope in zip(draws, means, slopes, strict=True):

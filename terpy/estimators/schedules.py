@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+from terpy.errors import TerpyError
 from terpy.estimators.categorical import Setting
 
 
@@ -18,6 +19,8 @@ class Schedule(nn.Module):
 
     def __init__(self, first: Setting, last: Setting | None = None, steps: int = 1) -> None:
         super().__init__()
+        if not all(x is None or torch.as_tensor(x).gt(0).all() for x in (first, last, steps)):
+            raise TerpyError("a temperature, and the steps of its schedule, must be above 0")
         self.register_buffer("first", torch.as_tensor(first, dtype=torch.float32))
         self.register_buffer("ratio", None if last is None else last / self.first)
         self.steps = steps

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+from terpy.errors import TerpyError
 from terpy.estimators import Estimator
 from terpy.nn.choice import Choice
 
@@ -27,6 +28,8 @@ class BinaryLinear(nn.Module):
         generator: torch.Generator | None = None,
     ) -> None:
         super().__init__()
+        if min(in_features, out_features) < 1:
+            raise TerpyError("a binary layer needs at least one input and one output")
         self.choice = Choice(2, (out_features, in_features), method, generator=generator)
         self.scale = nn.Parameter(torch.full((out_features,), in_features**-0.5))
         self.bias = nn.Parameter(torch.zeros(out_features)) if bias else None

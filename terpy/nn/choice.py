@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
+from terpy.errors import TerpyError
 from terpy.estimators import Estimator, as_estimator
 from terpy.estimators.categorical import Setting, by_value, gumbel_noise, hardmax
 
@@ -36,6 +37,11 @@ class Choice(nn.Module):
         generator: torch.Generator | None = None,
     ) -> None:
         super().__init__()
+        if values < 1 or min(shape, default=0) < 0:
+            raise TerpyError(
+                "a choice needs at least one value and no negative size, "
+                f"not {values} values and the shape {tuple(shape)}"
+            )
         self.estimator = as_estimator(method, generator)
         self.spread = spread
         self.runs = runs

@@ -39,7 +39,8 @@ class Bop(RunwiseOptimizer):
             if not 0 <= torch.as_tensor(setting).min() <= torch.as_tensor(setting).max() <= 1:
                 raise TerpyError(f"Bop's {name} must be from 0 to 1")
         defaults = {"gamma": gamma, "threshold": threshold, "flip_rate": flip_rate}
-        super().__init__(params, defaults | {"one_hot": one_hot})
+        # Bop has no learning rate, but torch's schedulers need one in every group.
+        super().__init__(params, defaults | {"one_hot": one_hot, "lr": 0.0})
         self.generator = generator
 
     def __getstate__(self) -> dict[str, Any]:
