@@ -1,0 +1,1 @@
+"""The language: parsing, checking, printing and the reference interpreter. No torch here."""

@@ -1,0 +1,153 @@
+"""Lark's parse tree to the syntax tree."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from lark import Token, Tree
+
+from terpy.language import limits
+from terpy.language import syntax as s
+from terpy.language.diagnostics import Span, mistake, too_large
+
+ESCAPES = {"n": "\n", "t": "\t", "\\": "\\", '"': '"', "'": "'"}
+TEMPLATE_PART = re.compile(r"\{\{|\}\}|\{([^{}]*)\}|[{}]|[^{}]+")
+FIELD = re.compile(r"(.*?)(?::([<>^]?[0-9]{0,3}[bdx]?))?")
+
+
+def _unescape(text: str) -> str:
+    return re.sub(r"\\(.)", lambda found: ESCAPES.get(found[1], found[0]), text)
+
+
+def _call(name: s.Name, arguments: tuple[s.Node, ...] | None) -> s.Call:
+    return s.Call(
+        name,
+        tuple(item for item in arguments or () if isinstance(item, s.Expression)),
+        tuple(item for item in arguments or () if isinstance(item, s.Binding)),
+    )
+
+
+def _items(*items: object) -> tuple[object, ...]:
+    return items
+
+
+RULES: dict[str, Callable[..., Any]] = {
+    **dict.fromkeys(["file", "block", "names", "bindings", "arguments", "expressions"], _items),
+    "const": s.Const,
+    "enum": s.Enum,
+    "alias": s.Alias,
+    "input": lambda *parts: s.Variables("input", *parts),
+    "output": lambda *parts: s.Variables("output", *parts),
+    "param": lambda *parts: s.Variables("param", *parts),
+    "var": lambda *parts: s.Variables("var", *parts),
+    "let": s.Let,
+    "net": lambda *parts: s.Mapping("net", *parts),
+    "pool": lambda *parts: s.Mapping("pool", *parts),
+    "use": lambda path, overrides: s.Use(path, overrides or ()),
+    "def_": lambda name, parameters, body: s.Def(name, parameters or (), body),
+    "binding": s.Binding,
+    "assign": lambda target, operator, value: s.Assign(target, operator.value, value),
+    "call_statement": s.CallStatement,
+    "if_": lambda *parts: s.If(parts[:-1], parts[-1] or ()),
+    "arm": s.Arm,
+    "match": lambda subject, *cases: s.Match(subject, cases),
+    "case": s.Case,
+    "for_": s.For,
+    "while_": s.While,
+    "require": s.Require,
+    "return_": s.Return,
+    "pass_": s.Pass,
+    "with_": s.With,
+    "joint": s.Joint,
+    "example": lambda inputs, outputs: s.Example(inputs or (), outputs or ()),
+    "examples": s.Examples,
+    "spec": lambda body: s.Section("spec", body),
+    "show": lambda body: s.Section("show", body),
+    "minimize": s.Minimize,
+    "allow_faults": s.AllowFaults,
+    "conditional": s.Conditional,
+    "binary": lambda left, operator, right: s.Binary(left, operator.value, right),
+    "unary": lambda operator, operand: s.Unary(operator.value, operand),
+    "comparison": lambda *parts: s.Comparison(parts[::2], parts[1::2]),
+    "comparator": lambda *words: " ".join(words),
+    "index": s.Index,
+    "call": _call,
+    "truth": lambda word: s.Truth(word == "true"),
+    "array": lambda items: s.Array(items or ()),
+    "comprehension": s.Comprehension,
+    "name": lambda word: s.Name(word.value),
+    "string": lambda quoted: s.String(_unescape(quoted[1:-1])),
+}
+
+
+class Builder:
+    """Builds nodes for text that starts at `origin`."""
+
+    def __init__(self, origin: Span, parse_field: Callable[[str, Span], s.Expression]) -> None:
+        self.origin = origin
+        self.parse_field = parse_field
+
+    def build(self, tree: Tree[Token], depth: int = 0) -> Any:
+        if tree.meta.empty:
+            return ()
+        span = self._span(tree)
+        if depth > limits.NESTING:
+            message = f"this is nested more than {limits.NESTING} deep"
+            raise too_large(span, message, "use 'let', or sum([...]), any([...]) or all([...])")
+        if tree.data not in RULES or RULES[tree.data] is not _items:
+            depth += 1
+        parts: list[Any] = [
+            self.build(child, depth) if isinstance(child, Tree) else child
+            for child in tree.children
+        ]
+        if tree.data == "number":
+            return self._number(parts[0], span)
+        if tree.data == "print":
+            return s.Print(self._template(parts[0], span), span=span)
+        node = RULES[tree.data](*parts)
+        if isinstance(node, s.Node):
+            object.__setattr__(node, "span", span)
+        return node
+
+    def _span(self, tree: Tree[Token]) -> Span:
+        meta, origin = tree.meta, self.origin
+        one_line = meta.end_line == meta.line
+        width = meta.end_column - meta.column if one_line else limits.SOURCE_CHARACTERS
+        return Span(
+            origin.source, origin.line + meta.line - 1, origin.column + meta.column - 1, width
+        )
+
+    def _number(self, digits: Token, span: Span) -> s.Number:
+        if len(digits) <= limits.INTEGER_BITS:
+            try:
+                value = int(digits, 10 if digits.isdigit() else 0)
+            except ValueError:
+                hint = "write a whole number, such as 12, 0b1100 or 0xC"
+                raise mistake(span, f"'{digits[:40]}' is not a number", hint) from None
+            if value.bit_length() <= limits.INTEGER_BITS:
+                return s.Number(value, span=span)
+        raise too_large(span, f"this number has more than {limits.INTEGER_BITS:,} bits")
+
+    def _template(self, quoted: Token | None, span: Span) -> tuple[str | s.Field, ...]:
+        if quoted is None:
+            return ()
+        if quoted.type == "STRING":
+            return (_unescape(quoted[1:-1]),) if len(quoted) > 2 else ()
+        parts: list[str | s.Field] = []
+        for found in TEMPLATE_PART.finditer(quoted[2:-1]):
+            place = replace(span, column=(quoted.column or 1) + 2 + found.start(), width=1)
+            if found[0] in ("{", "}"):
+                raise mistake(place, f"this '{found[0]}' has no partner", "double it to print it")
+            if found[1] is not None:
+                field = FIELD.fullmatch(found[1])
+                assert field, "every text matches"
+                value = self.parse_field(field[1], replace(place, column=place.column + 1))
+                parts.append(s.Field(value, field[2] or "", span=place))
+            else:
+                text = found[0][0] if found[0] in ("{{", "}}") else _unescape(found[0])
+                if parts and isinstance(before := parts[-1], str):
+                    parts[-1] = before + text
+                else:
+                    parts.append(text)
+        return tuple(parts)

@@ -1,0 +1,40 @@
+"""The open cells of a program's unknowns, in one flat order that every search shares."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from terpy.language import typed as t
+from terpy.language.types import Value, cell_name, cell_paths, discrete_cell, nest, shape
+
+Candidate = tuple[int, ...]
+"""For each open cell, the position of its value among the values of its type."""
+
+
+@dataclass(frozen=True)
+class OpenCell:
+    unknown: t.Unknown
+    path: tuple[int, ...]
+    size: int
+
+    @property
+    def name(self) -> str:
+        return cell_name(self.unknown.symbol.name, self.path)
+
+
+def open_cells(program: t.Program) -> list[OpenCell]:
+    return [
+        OpenCell(unknown, path, discrete_cell(unknown.symbol.type).size)
+        for unknown in program.unknowns
+        for path, fixed in zip(cell_paths(unknown.symbol.type), unknown.fixed, strict=True)
+        if fixed is None
+    ]
+
+
+def values_of(program: t.Program, candidate: Sequence[int]) -> dict[t.Symbol, Value]:
+    positions, values = iter(candidate), {}
+    for unknown in program.unknowns:
+        kind = unknown.symbol.type
+        low = discrete_cell(kind).low
+        cells = [low + int(next(positions)) if fixed is None else fixed for fixed in unknown.fixed]
+        values[unknown.symbol] = nest(cells, shape(kind))
+    return values

@@ -1,0 +1,385 @@
+"""The reference interpreter, which defines what a program means.
+
+Each node becomes a closure over its children's closures, once; a run then calls them with a dict
+of the variables.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any
+
+from terpy.errors import TerpyError
+from terpy.language import typed as t
+from terpy.language.diagnostics import Span
+from terpy.language.operators import FAULTS, OPERATORS, REDUCTIONS, UNDEFINED
+from terpy.language.types import (
+    Array,
+    Int,
+    Tensor,
+    Type,
+    Value,
+    cell_count,
+    cell_name,
+    cell_type,
+    discrete_cell,
+    filled,
+    flatten,
+    nest,
+    shape,
+    to_text,
+)
+
+Variables = dict[Any, Value]
+Evaluate = Callable[[Variables], Value]
+Execute = Callable[[Variables], tuple[Value] | None]
+"""Gives what a `return` returned, in a tuple; or None to go on."""
+
+
+class Fault(TerpyError):  # noqa: N818
+    """A run went wrong."""
+
+    def __init__(self, span: Span, reason: str) -> None:
+        super().__init__(span, reason)
+        self.span = span
+        self.reason = reason
+
+    def __str__(self) -> str:
+        return f"line {self.span.line} of {self.span.source.name}: {self.reason}"
+
+
+class Unmet(Fault):
+    """A `require` failed. In a spec, that rejects the draw."""
+
+
+@dataclass
+class World:
+    """What a run may ask of the outside. Each kind of block needs only some of it."""
+
+    perceive: Callable[[t.Net, Value], Value] | None = None
+    random: Callable[[int], int] | None = None
+    """Gives a number below its argument."""
+    draw: Callable[[t.Pool, int], Value] | None = None
+    print: Callable[[str], None] | None = None
+
+
+def start(program: t.Program, values: Mapping[t.Symbol, Value], world: World) -> Variables:
+    """The variables at the start of a run: the given values, with the outputs unassigned."""
+    variables: Variables = {output: filled(None, shape(output.type)) for output in program.outputs}
+    return {**variables, **values, World: world}
+
+
+class Interpreter:
+    """With `in_spec`, an input is drawn at random when it is first read."""
+
+    def __init__(self, in_spec: bool = False) -> None:
+        self.lazy_roles = ("output", "input") if in_spec else ("output",)
+        self.functions: dict[t.Function, Execute] = {}
+
+    def expression(self, node: t.Expression) -> Evaluate:
+        match node:
+            case t.Constant(literal=value):
+                return lambda _: value
+            case t.Read(symbol=symbol):
+                return self.read(node, symbol, ())
+            case t.Index(array=t.Read(symbol=symbol)):
+                return self.read(node, symbol, node.indices)
+            case t.Index():
+                return self.index(self.expression(node.array), node.indices)
+            case t.Apply():
+                return self.apply(node)
+            case t.Reduce():
+                return self.reduce(node)
+            case t.Select():
+                selector = self.expression(node.selector)
+                alternatives = [self.expression(item) for item in node.alternatives]
+                return lambda now: alternatives[selector(now)](now)
+            case t.ArrayOf():
+                items = [self.expression(item) for item in node.items]
+                return lambda now: tuple([item(now) for item in items])
+            case t.Range(step=step):
+                first, stop = map(self.expression, node.bounds)
+                return lambda now: tuple(range(first(now), stop(now), step))
+            case t.Comprehension():
+                return self.comprehension(node)
+            case t.Call():
+                return self.call(node)
+            case t.Perceive(net=net):
+                tensor = self.expression(node.tensor)
+                return lambda now: now[World].perceive(net, tensor(now))
+            case t.Random(type=kind):
+                return lambda now: _random(kind, now[World])
+            case t.Draw(pool=pool):
+                label = self.expression(node.label)
+                return lambda now: now[World].draw(pool, label(now))
+            case t.Fit():
+                return self.fit(node)
+        raise AssertionError(node)
+
+    def read(self, node: t.Node, symbol: t.Symbol, indices: Sequence[t.Expression]) -> Evaluate:
+        if symbol.role not in self.lazy_roles:
+            return self.index(lambda now: now[symbol], indices)
+        path = self.path(symbol.type, indices)
+        return lambda now: settled(now, symbol, path(now), node.span)
+
+    def index(self, array: Evaluate, indices: Sequence[t.Expression]) -> Evaluate:
+        if not indices:
+            return array
+        rows, last = self.index(array, indices[:-1]), self.expression(indices[-1])
+        span = indices[-1].span
+
+        def item(now: Variables) -> Value:
+            items, position = rows(now), last(now)
+            if 0 <= position < len(items):
+                return items[position]
+            raise _out_of_range(span, position, len(items))
+
+        return item
+
+    def path(self, kind: Type, indices: Sequence[t.Expression]) -> Callable[[Variables], list[int]]:
+        """Evaluates indices into a variable, whose shape is known."""
+        axes = [
+            (self.expression(index), length, index.span)
+            for index, length in zip(indices, shape(kind), strict=False)
+        ]
+
+        def positions(now: Variables) -> list[int]:
+            found = []
+            for index, length, span in axes:
+                position = index(now)
+                if not 0 <= position < length:
+                    raise _out_of_range(span, position, length)
+                found.append(position)
+            return found
+
+        return positions
+
+    def apply(self, node: t.Apply) -> Evaluate:
+        function = OPERATORS[node.operator]
+        left = self.expression(node.operands[0])
+        if len(node.operands) == 1:
+            return lambda now: function(left(now))
+        right = self.expression(node.operands[1])
+        if node.operator not in FAULTS:
+            return lambda now: function(left(now), right(now))
+
+        def guarded(now: Variables) -> Value:
+            first, second = left(now), right(now)
+            try:
+                return function(first, second)
+            except UNDEFINED:
+                raise Fault(node.span, FAULTS[node.operator]) from None
+
+        return guarded
+
+    def reduce(self, node: t.Reduce) -> Evaluate:
+        array = self.expression(node.array)
+        if node.function == "len":
+            return lambda now: len(array(now))
+        operator, empty = REDUCTIONS[node.function]
+
+        def folded(now: Variables) -> Value:
+            if cells := flatten(array(now)):
+                return reduce(OPERATORS[operator], cells)
+            if empty is None:
+                raise Fault(node.span, f"{node.function} of an empty array")
+            return empty
+
+        return folded
+
+    def comprehension(self, node: t.Comprehension) -> Evaluate:
+        symbol, over, item = node.symbol, self.expression(node.over), self.expression(node.item)
+        return lambda now: tuple([item(now) for now[symbol] in over(now)])
+
+    def call(self, node: t.Call) -> Evaluate:
+        function = node.function
+        if function not in self.functions:
+            self.functions[function] = self.statement(function.body)
+        body = self.functions[function]
+        arguments = [self.expression(argument) for argument in node.arguments]
+
+        def called(now: Variables) -> Value:
+            # Without recursion, a function's parameters can live beside the other variables.
+            now.update(zip(function.parameters, [given(now) for given in arguments], strict=True))
+            returned = body(now)
+            if function.returns is None:
+                return None
+            if returned is None or returned[0] is None:
+                raise Fault(function.span, f"'{function.name}' ended without returning a value")
+            return returned[0]
+
+        return called
+
+    def fit(self, node: t.Fit) -> Evaluate:
+        value, fill = self.expression(node.value), node.fill
+        if not node.checked:
+            return (lambda now: filled(value(now), fill)) if fill else value
+        kind = discrete_cell(node.type)
+        low, high, many = kind.low, kind.high, isinstance(node.value.type, Array)
+
+        def checked(now: Variables) -> Value:
+            stored = value(now)
+            for cell in flatten(stored) if many else (stored,):
+                if not low <= cell < high:
+                    raise Fault(node.span, f"{node.target} is {kind}, and cannot hold {int(cell)}")
+            return filled(stored, fill) if fill else stored
+
+        return checked
+
+    def statement(self, node: t.Statement) -> Execute:
+        match node:
+            case t.Block():
+                return self.block(node)
+            case t.Declare():
+                return self.assign(node, node.symbol, (), node.value)
+            case t.Assign():
+                return self.assign(node, node.symbol, node.indices, node.value)
+            case t.Perform():
+                return self.call(node.call)
+            case t.If():
+                return self.branch(node)
+            case t.Match(literal=positions):
+                subject = self.expression(node.subject)
+                bodies = [self.statement(body) for body in node.bodies]
+                return lambda now: bodies[positions.get(subject(now), -1)](now)
+            case t.For():
+                return self.for_loop(node)
+            case t.While():
+                return self.while_loop(node)
+            case t.Require():
+                return self.require(node)
+            case t.Return(value=None):
+                return lambda _: (None,)
+            case t.Return(value=t.Expression() as returned):
+                value = self.expression(returned)
+                return lambda now: (value(now),)
+            case t.Hint():
+                return self.statement(node.body)
+            case t.Print():
+                return self.print(node)
+        raise AssertionError(node)
+
+    def block(self, node: t.Block) -> Execute:
+        statements = [self.statement(statement) for statement in node.statements]
+        if len(statements) == 1:
+            return statements[0]
+
+        def run(now: Variables) -> tuple[Value] | None:
+            for statement in statements:
+                if returned := statement(now):
+                    return returned
+            return None
+
+        return run
+
+    def assign(
+        self, node: t.Node, symbol: t.Symbol, indices: Sequence[t.Expression], new: t.Expression
+    ) -> Execute:
+        value, path = self.expression(new), self.path(symbol.type, indices)
+
+        def whole(now: Variables) -> None:
+            now[symbol] = value(now)
+
+        def part(now: Variables) -> None:
+            stored, place = value(now), path(now)
+            now[symbol] = replaced(now[symbol], place, stored)
+
+        return part if indices else whole
+
+    def branch(self, node: t.If) -> Execute:
+        arms = [(self.expression(test), self.statement(body)) for test, body in node.arms]
+        otherwise = self.statement(node.otherwise)
+
+        def run(now: Variables) -> tuple[Value] | None:
+            for test, body in arms:
+                if test(now):
+                    return body(now)
+            return otherwise(now)
+
+        return run
+
+    def for_loop(self, node: t.For) -> Execute:
+        symbol, over, body = node.symbol, self.expression(node.over), self.statement(node.body)
+
+        def run(now: Variables) -> tuple[Value] | None:
+            for value in over(now):
+                now[symbol] = value
+                if returned := body(now):
+                    return returned
+            return None
+
+        return run
+
+    def while_loop(self, node: t.While) -> Execute:
+        test, body = self.expression(node.condition), self.statement(node.body)
+
+        def run(now: Variables) -> tuple[Value] | None:
+            for _ in range(node.limit):
+                if not test(now):
+                    return None
+                if returned := body(now):
+                    return returned
+            if test(now):
+                raise Fault(node.span, f"still looping after {node.limit} rounds")
+            return None
+
+        return run
+
+    def require(self, node: t.Require) -> Execute:
+        test = self.expression(node.condition)
+
+        def run(now: Variables) -> None:
+            if not test(now):
+                raise Unmet(node.span, "a 'require' failed")
+
+        return run
+
+    def print(self, node: t.Print) -> Execute:
+        def piece(part: str | tuple[t.Expression, str]) -> Callable[[Variables], str]:
+            if isinstance(part, str):
+                return lambda _: part
+            value, kind, style = self.expression(part[0]), part[0].type, part[1]
+            if isinstance(kind, Int) and (not kind.boolean or style[-1:].isalpha()):
+                return lambda now: format(int(value(now)), style)
+            return lambda now: format(to_text(value(now), kind), style)
+
+        pieces = [piece(part) for part in node.parts]
+        return lambda now: now[World].print("".join(piece(now) for piece in pieces))  # type: ignore[no-any-return]
+
+
+def replaced(array: Value, path: Sequence[int], value: Value) -> Value:
+    """A copy of a nested tuple with the item at `path` changed."""
+    if not path:
+        return value
+    items = list(array)
+    items[path[0]] = replaced(items[path[0]], path[1:], value)
+    return tuple(items)
+
+
+def settled(now: Variables, symbol: t.Symbol, path: Sequence[int], span: Span) -> Value:
+    """Part of an output, which must be assigned; or of a spec's input, which is drawn if not."""
+    value = now[symbol]
+    for position in path:
+        value = value[position]
+    if isinstance(value, tuple):
+        if None not in flatten(value):
+            return value
+        return tuple([settled(now, symbol, [*path, item], span) for item in range(len(value))])
+    if value is not None:
+        return value
+    kind = cell_type(symbol.type)
+    if symbol.role == "output" or isinstance(kind, Tensor):
+        raise Fault(span, f"{cell_name(symbol.name, path)} was never assigned")
+    value = _random(kind, now[World])
+    now[symbol] = replaced(now[symbol], path, value)
+    return value
+
+
+def _random(kind: Type, world: World) -> Value:
+    assert world.random
+    cell = discrete_cell(kind)
+    return nest([cell.low + world.random(cell.size) for _ in range(cell_count(kind))], shape(kind))
+
+
+def _out_of_range(span: Span, position: int, length: int) -> Fault:
+    return Fault(span, f"index {int(position)} is out of range for length {length}")

@@ -1,0 +1,15 @@
+"""The largest things that a task may ask for. docs/language.md lists them for users."""
+
+SOURCE_CHARACTERS = 2_000_000
+NESTING = 100
+INCLUDES = 200
+INTEGER_BITS = 4096
+VALUES = 65_536
+"""Of one variable in the circuit, and splits of one hint."""
+CELLS = 1_000_000
+TENSOR_FLOATS = 2**24
+RUN_STEPS = 50_000_000
+CONSTANT_STEPS = 5_000_000
+CHECKED_EXPRESSIONS = 300_000
+TERMS = 20_000_000
+REJECTIONS = 100_000

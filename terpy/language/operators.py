@@ -1,0 +1,121 @@
+"""What each operator does to integers, and to the types that hold them."""
+
+import operator
+from collections.abc import Callable
+from itertools import product
+
+from terpy.language import limits
+from terpy.language.types import BOOL, MOST_LISTED, Int, int_of
+
+
+def _power(base: int, exponent: int) -> int:
+    if exponent < 0:
+        raise ValueError
+    return int(base**exponent)
+
+
+COMPARISONS: dict[str, Callable[..., int]] = {
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "not": operator.not_,
+    # A DNF's literal is 0 if absent, 1 if it needs a false bit and 2 if it needs a true one.
+    "admits": lambda literal, bit: literal == 0 or literal == bit + 1,
+}
+OPERATORS: dict[str, Callable[..., int]] = {
+    **COMPARISONS,
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "//": operator.floordiv,
+    "%": operator.mod,
+    "**": _power,
+    "&": operator.and_,
+    "|": operator.or_,
+    "^": operator.xor,
+    "<<": operator.lshift,
+    ">>": operator.rshift,
+    "min": min,
+    "max": max,
+    "abs": abs,
+    "negative": operator.neg,
+    "invert": operator.invert,
+    "same": int,
+}
+FAULTS = {
+    "//": "division by zero",
+    "%": "division by zero",
+    "**": "a negative exponent",
+    "<<": "a negative shift",
+    ">>": "a negative shift",
+}
+UNDEFINED = (ZeroDivisionError, ValueError)
+"""What the operators in FAULTS raise."""
+
+REDUCTIONS = {"sum": ("+", 0), "any": ("|", 0), "all": ("&", 1), "min": ("min", None)}
+REDUCTIONS["max"] = ("max", None)
+"""For each function of an array, the operator that folds it and its value on an empty one."""
+
+
+def always_faults(name: str, right: Int) -> bool:
+    if name in ("//", "%"):
+        return right.within(0, 1)
+    return name in FAULTS and right.high <= 0
+
+
+def result_type(name: str, *operands: Int) -> Int:
+    """A type that holds every result. Raises OverflowError past the limit on integers."""
+    if name in ("**", "<<"):
+        base, exponent = operands
+        bits, times = _magnitude(base).bit_length(), exponent.high - 1
+        if (times if name == "<<" else (bits - 1) * times) > limits.INTEGER_BITS:
+            raise OverflowError
+    boolean = name in COMPARISONS or (
+        name in ("&", "|", "^", "min", "max") and all(kind.boolean for kind in operands)
+    )
+    if all(kind.listed or kind.size <= MOST_LISTED for kind in operands):
+        result = int_of(_results(name, product(*(kind.possible() for kind in operands))), boolean)
+    else:
+        result = BOOL if boolean else _interval(name, *operands)
+    if _magnitude(result).bit_length() > limits.INTEGER_BITS:
+        raise OverflowError
+    return result
+
+
+def _results(name: str, cases: "product[tuple[int, ...]]") -> set[int]:
+    results = set()
+    for case in cases:
+        try:
+            results.add(int(OPERATORS[name](*case)))
+        except UNDEFINED:
+            continue
+    return results or {0}
+
+
+def _magnitude(kind: Int) -> int:
+    return max(abs(kind.low), abs(kind.high - 1))
+
+
+def _interval(name: str, *operands: Int) -> Int:
+    left, right = operands[0], operands[-1]
+    if name == "%":
+        return Int(min(0, right.low + 1), max(1, right.high - 1))
+    if name == "**":
+        most = max(1, _magnitude(left) ** max(0, right.high - 1))
+        return Int(0 if left.low >= 0 else -most, most + 1)
+    if name in ("&", "|", "^"):
+        natural = [kind.high for kind in operands if kind.low >= 0]
+        if name == "&" and natural:
+            return Int(0, min(natural))
+        bound = 1 << max(map(_magnitude, operands)).bit_length()
+        return Int(0 if len(natural) == 2 else -bound, bound)
+    # The others are monotonic on each side of zero, so their extremes lie at these points.
+    corners = (
+        {value for value in (kind.low, kind.high - 1, -1, 0, 1) if kind.low <= value < kind.high}
+        for kind in operands
+    )
+    results = _results(name, product(*corners))
+    return Int(min(results), max(results) + 1)

@@ -1,0 +1,342 @@
+"""The typed program: what the checker makes, and the interpreter and the lowering both run.
+
+Names are resolved, constants are folded, and a function has one copy for each way that it is called.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from typing import Literal
+
+from terpy.language import syntax
+from terpy.language.diagnostics import Span
+from terpy.language.types import Array, Discrete, Tensor, Type, Value, cell_count
+
+Role = Literal["input", "output", "param", "var", "let", "counter"]
+"""A counter is a loop's variable, or anything else that unrolling the loops makes constant."""
+
+
+@dataclass(frozen=True, eq=False)
+class Symbol:
+    name: str
+    type: Type
+    role: Role
+    span: Span = field(repr=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Net:
+    name: str
+    given: Tensor
+    gives: Type
+    architecture: str | None
+    sizes: tuple[int, ...]
+    span: Span = field(repr=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Pool:
+    name: str
+    label: Discrete
+    gives: Tensor
+    source: str | None
+    span: Span = field(repr=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Node:
+    span: Span = field(repr=False)
+
+    def children(self) -> Iterator["Node"]:
+        pending = [getattr(self, part.name) for part in fields(self) if part.name != "literal"]
+        while pending:
+            part = pending.pop()
+            if isinstance(part, Node):
+                yield part
+            elif isinstance(part, tuple):
+                pending.extend(part)
+
+    @cached_property
+    def uses(self) -> frozenset[Symbol | Net | Pool | Literal["random"]]:
+        """All from outside that this reads, assigns or calls."""
+        children = list(self.children())
+        used = frozenset(self.own_uses()).union(*(child.uses for child in children))
+        declared = [child.symbol for child in children if isinstance(child, Declare)]
+        return used.difference(self.binds(), declared)
+
+    @cached_property
+    def steps(self) -> int:
+        """A bound on the work of running this."""
+        return 1 + sum(child.steps for child in self.children())
+
+    def own_uses(self) -> tuple[Symbol | Net | Pool | Literal["random"], ...]:
+        return ()
+
+    def binds(self) -> tuple[Symbol, ...]:
+        return ()
+
+
+@dataclass(frozen=True, eq=False)
+class Expression(Node):
+    type: Type
+
+
+class Statement(Node):
+    pass
+
+
+@dataclass(frozen=True, eq=False)
+class Block(Statement):
+    statements: tuple[Statement, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Function(Node):
+    name: str
+    parameters: tuple[Symbol, ...]
+    body: Block
+    returns: Type | None
+
+    def binds(self) -> tuple[Symbol, ...]:
+        return self.parameters
+
+
+@dataclass(frozen=True, eq=False)
+class Constant(Expression):
+    literal: Value
+
+
+@dataclass(frozen=True, eq=False)
+class Read(Expression):
+    symbol: Symbol
+
+    def own_uses(self) -> tuple[Symbol]:
+        return (self.symbol,)
+
+
+@dataclass(frozen=True, eq=False)
+class Index(Expression):
+    array: Expression
+    indices: tuple[Expression, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Apply(Expression):
+    """One of `operators.OPERATORS`. Only `==` and `!=` take arrays."""
+
+    operator: str
+    operands: tuple[Expression, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Reduce(Expression):
+    """`len`, or one of `operators.REDUCTIONS`."""
+
+    function: str
+    array: Expression
+
+    @cached_property
+    def steps(self) -> int:
+        return self.array.steps + cell_count(self.array.type)
+
+
+@dataclass(frozen=True, eq=False)
+class Select(Expression):
+    """Evaluates only the alternative at `selector`: `choose`, `and`, `or` and `a if c else b`."""
+
+    selector: Expression
+    alternatives: tuple[Expression, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class ArrayOf(Expression):
+    items: tuple[Expression, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Range(Expression):
+    bounds: tuple[Expression, Expression]
+    step: int
+
+
+@dataclass(frozen=True, eq=False)
+class Comprehension(Expression):
+    symbol: Symbol
+    over: Expression
+    item: Expression
+
+    def binds(self) -> tuple[Symbol]:
+        return (self.symbol,)
+
+    @cached_property
+    def steps(self) -> int:
+        return self.over.steps + _length(self.over) * self.item.steps
+
+
+@dataclass(frozen=True, eq=False)
+class Call(Expression):
+    function: Function
+    arguments: tuple[Expression, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Perceive(Expression):
+    net: Net
+    tensor: Expression
+
+    def own_uses(self) -> tuple[Net]:
+        return (self.net,)
+
+
+@dataclass(frozen=True, eq=False)
+class Random(Expression):
+    def own_uses(self) -> tuple[Literal["random"]]:
+        return ("random",)
+
+    @cached_property
+    def steps(self) -> int:
+        return cell_count(self.type)
+
+
+@dataclass(frozen=True, eq=False)
+class Draw(Expression):
+    pool: Pool
+    label: Expression
+
+    def own_uses(self) -> tuple[Pool]:
+        return (self.pool,)
+
+
+@dataclass(frozen=True, eq=False)
+class Fit(Expression):
+    """A value on its way into a store of this type: range-checked, and filled out to an array."""
+
+    value: Expression
+    target: str
+    checked: bool
+    fill: tuple[int, ...]
+
+    @cached_property
+    def steps(self) -> int:
+        return self.value.steps + (cell_count(self.value.type) if self.checked else 0)
+
+
+@dataclass(frozen=True, eq=False)
+class Declare(Statement):
+    symbol: Symbol
+    value: Expression
+
+
+@dataclass(frozen=True, eq=False)
+class Assign(Statement):
+    symbol: Symbol
+    indices: tuple[Expression, ...]
+    value: Expression
+
+    def own_uses(self) -> tuple[Symbol]:
+        return (self.symbol,)
+
+
+@dataclass(frozen=True, eq=False)
+class Perform(Statement):
+    call: Call
+
+
+@dataclass(frozen=True, eq=False)
+class If(Statement):
+    arms: tuple[tuple[Expression, Block], ...]
+    otherwise: Block
+
+
+@dataclass(frozen=True, eq=False)
+class Match(Statement):
+    subject: Expression
+    literal: dict[int, int]
+    """The body that each listed value runs. Any other value runs the last."""
+    bodies: tuple[Block, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class For(Statement):
+    symbol: Symbol
+    over: Expression
+    body: Block
+
+    def binds(self) -> tuple[Symbol]:
+        return (self.symbol,)
+
+    @cached_property
+    def steps(self) -> int:
+        return self.over.steps + _length(self.over) * self.body.steps
+
+
+@dataclass(frozen=True, eq=False)
+class While(Statement):
+    condition: Expression
+    limit: int
+    body: Block
+
+    @cached_property
+    def steps(self) -> int:
+        return (self.limit + 1) * (self.condition.steps + self.body.steps)
+
+
+@dataclass(frozen=True, eq=False)
+class Require(Statement):
+    condition: Expression
+
+
+@dataclass(frozen=True, eq=False)
+class Return(Statement):
+    value: Expression | None
+
+
+@dataclass(frozen=True, eq=False)
+class Hint(Statement):
+    """`with`, or `joint` over the rest of its block."""
+
+    joint: bool
+    symbols: tuple[Symbol, ...]
+    body: Block
+
+
+@dataclass(frozen=True, eq=False)
+class Print(Statement):
+    parts: tuple[str | tuple[Expression, str], ...]
+
+
+def _length(array: Expression) -> int:
+    return array.type.length if isinstance(array.type, Array) else 1
+
+
+@dataclass(frozen=True, eq=False)
+class Unknown:
+    """A param, or one of the arrays behind a `choose` or a `dnf`."""
+
+    symbol: Symbol
+    fixed: tuple[int | None, ...]
+    """For each cell, its value if the task gives one."""
+    site: syntax.Call | None = None
+    prior: tuple[float, ...] | None = None
+    """How likely each value should be at the start of a search."""
+    selects: bool = False
+    """Whether it is the position of one of a `choose`'s alternatives."""
+    bit_paths: tuple[tuple[int, ...], ...] = ()
+    """For a `dnf`'s literals, where each bit is in the array that it reads."""
+
+
+@dataclass(frozen=True, eq=False)
+class Program:
+    syntax: syntax.Block
+    """With includes written out and settings applied."""
+    body: Block
+    inputs: tuple[Symbol, ...]
+    outputs: tuple[Symbol, ...]
+    unknowns: tuple[Unknown, ...]
+    nets: tuple[Net, ...]
+    pools: tuple[Pool, ...]
+    examples: tuple[dict[str, Value], ...]
+    example_files: tuple[syntax.String, ...]
+    spec: Block | None
+    show: Block | None
+    cost: Expression | None

@@ -1,0 +1,200 @@
+"""Types, and the values that they hold.
+
+At run time a bool is 0 or 1, an enum member is its position, and an array is a tuple.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import product
+from math import prod
+from typing import Any
+
+Value = Any
+"""An int, a tensor's handle, None where nothing is assigned, or a tuple of values."""
+
+MOST_LISTED = 64
+
+
+@dataclass(frozen=True)
+class Int:
+    """The values of `range(low, high)`; or, if some are `listed`, only those."""
+
+    low: int
+    high: int
+    boolean: bool = False
+    listed: frozenset[int] | None = None
+
+    @property
+    def size(self) -> int:
+        return self.high - self.low
+
+    def possible(self) -> Sequence[int]:
+        return range(self.low, self.high) if self.listed is None else sorted(self.listed)
+
+    def within(self, low: int, high: int) -> bool:
+        return low <= self.low and self.high <= high
+
+    def meets(self, low: int, high: int) -> bool:
+        if self.listed is None:
+            return max(low, self.low) < min(high, self.high)
+        return any(low <= value < high for value in self.listed)
+
+    def __str__(self) -> str:
+        if self.boolean:
+            return "bool"
+        return f"int({self.high})" if self.low == 0 else f"int({self.low}, {self.high})"
+
+
+BOOL = Int(0, 2, boolean=True)
+
+
+def int_of(values: Iterable[int], boolean: bool = False) -> Int:
+    """The narrowest type that holds these values."""
+    listed = frozenset(values)
+    low, high = min(listed), max(listed) + 1
+    gaps = len(listed) < high - low and len(listed) <= MOST_LISTED
+    return Int(low, high, boolean, listed if gaps else None)
+
+
+@dataclass(frozen=True)
+class Enum:
+    name: str
+    members: tuple[str, ...]
+    low = 0
+
+    @property
+    def high(self) -> int:
+        return len(self.members)
+
+    size = high
+
+    def possible(self) -> Sequence[int]:
+        return range(self.size)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+@dataclass(frozen=True)
+class Tensor:
+    shape: tuple[int, ...]
+
+    def __str__(self) -> str:
+        return f"tensor({', '.join(map(str, self.shape))})"
+
+
+@dataclass(frozen=True)
+class Array:
+    item: "Type"
+    length: int
+    key: Enum | None = None
+    ragged: bool = False
+    """Whether the length changes with a loop's variable; then `length` is the longest."""
+    text: bool = False
+
+    def __str__(self) -> str:
+        return f"{cell_type(self)}[{', '.join(map(str, shape(self)))}]"
+
+
+@dataclass(frozen=True)
+class Broken:
+    """The type of an expression that already has an error. It raises no more."""
+
+
+BROKEN = Broken()
+Discrete = Int | Enum
+Type = Int | Enum | Tensor | Array | Broken
+
+
+def cell_type(kind: Type) -> Type:
+    return cell_type(kind.item) if isinstance(kind, Array) else kind
+
+
+def discrete_cell(kind: Type) -> Discrete:
+    cell = cell_type(kind)
+    assert isinstance(cell, Discrete), kind
+    return cell
+
+
+def shape(kind: Type) -> tuple[int, ...]:
+    return (kind.length, *shape(kind.item)) if isinstance(kind, Array) else ()
+
+
+def cell_count(kind: Type) -> int:
+    return prod(shape(kind))
+
+
+def cell_paths(kind: Type) -> Iterator[tuple[int, ...]]:
+    return product(*map(range, shape(kind)))
+
+
+def cell_name(name: str, path: Sequence[int]) -> str:
+    return f"{name}[{', '.join(map(str, path))}]" if path else name
+
+
+def join(first: Type, second: Type) -> Type | None:
+    """The narrowest type that holds both, if there is one."""
+    if first == second:
+        return first
+    if BROKEN in (first, second):
+        return BROKEN
+    if isinstance(first, Int) and isinstance(second, Int):
+        boolean = first.boolean and second.boolean
+        if all(kind.listed or kind.size <= MOST_LISTED for kind in (first, second)):
+            return int_of([*first.possible(), *second.possible()], boolean)
+        return Int(min(first.low, second.low), max(first.high, second.high), boolean)
+    if isinstance(first, Array) and isinstance(second, Array):
+        item, text = join(first.item, second.item), first.text and second.text
+        ragged = first.ragged or second.ragged or first.length != second.length
+        if item is not None:
+            key = first.key if first.key == second.key else None
+            return Array(item, max(first.length, second.length), key, ragged, text)
+    return None
+
+
+def is_ragged(kind: Type) -> bool:
+    return isinstance(kind, Array) and (kind.ragged or is_ragged(kind.item))
+
+
+def flatten(value: Value) -> list[Value]:
+    if not isinstance(value, tuple):
+        return [value]
+    if value and isinstance(value[0], tuple):
+        return [cell for item in value for cell in flatten(item)]
+    return list(value)
+
+
+def nest(cells: Sequence[Value], lengths: Sequence[int]) -> Value:
+    """The inverse of `flatten`."""
+    for length in reversed(lengths):
+        cells = [tuple(cells[start : start + length]) for start in range(0, len(cells), length)]
+    return cells[0]
+
+
+def filled(cell: Value, lengths: Sequence[int]) -> Value:
+    for length in reversed(lengths):
+        cell = (cell,) * length
+    return cell
+
+
+def to_python(value: Value, kind: Type) -> Any:
+    """A value as users see it: lists, bools, and enum members' names."""
+    if isinstance(kind, Array):
+        return [to_python(item, kind.item) for item in value]
+    if value is None:
+        return None
+    if isinstance(kind, Enum):
+        return kind.members[value]
+    if isinstance(kind, Int):
+        return bool(value) if kind.boolean else int(value)
+    return str(kind)
+
+
+def to_text(value: Value, kind: Type) -> str:
+    """A value as it is written in source."""
+    if isinstance(kind, Array):
+        if kind.text:
+            return "".join(map(chr, value))
+        return f"[{', '.join(to_text(item, kind.item) for item in value)}]"
+    shown = to_python(value, kind)
+    return "_" if shown is None else str(shown).lower() if isinstance(shown, bool) else str(shown)

@@ -1,0 +1,80 @@
+"""Users' values to and from the language's: from files, from Python, and as source text."""
+
+from numbers import Real
+from typing import Any
+
+from terpy.errors import DataError, did_you_mean
+from terpy.language import syntax as s
+from terpy.language.types import Array, Discrete, Enum, Int, Type, Value, filled, shape
+
+TRUTHS = {"false": 0, "true": 1}
+
+
+def from_python(given: Any, kind: Type, name: str, blanks: bool = False) -> Value:
+    """Check a number, name or nested list against a type. With `blanks`, None may stand anywhere."""
+    if hasattr(given, "tolist"):
+        given = given.tolist()
+    if given is None:
+        if not blanks:
+            raise DataError(f"{name} has no value")
+        return filled(None, shape(kind))
+    if not isinstance(kind, Array):
+        assert isinstance(kind, Discrete), kind
+        return cell_from_python(given, kind, name)
+    if isinstance(given, str) and isinstance(kind.item, Int):
+        given = [ord(letter) for letter in given]
+    if not isinstance(given, list | tuple) or len(given) != kind.length:
+        found = f"{len(given)}" if isinstance(given, list | tuple) else _brief(given)
+        raise DataError(f"{name} should be a list of {kind.length}, not {found}")
+    return tuple(
+        from_python(item, kind.item, f"{name}[{position}]", blanks)
+        for position, item in enumerate(given)
+    )
+
+
+def cell_from_python(given: Any, kind: Discrete, name: str) -> int:
+    number = _read_word(given, kind) if isinstance(given, str) else given
+    if isinstance(number, Real) and kind.low <= number < kind.high and number % 1 == 0:  # type: ignore[operator]
+        return int(number)  # type: ignore[call-overload, no-any-return]
+    hint = did_you_mean(given, kind.members) if isinstance(kind, Enum) and number is None else ""
+    raise DataError(f"{name} is {kind}, and cannot be {_brief(given)}" + (hint and f"; {hint}"))
+
+
+def _read_word(text: str, kind: Discrete) -> float | None:
+    word = text.strip()
+    if isinstance(kind, Enum):
+        alike = [member for member in kind.members if member.casefold() == word.casefold()]
+        if word in alike or len(alike) == 1:
+            return kind.members.index(word if word in alike else alike[0])
+    elif word.casefold() in TRUTHS:
+        return TRUTHS[word.casefold()]
+    whole, _, fraction = word.replace(",", ".").partition(".")
+    # Three zeros after a separator may as well be thousands.
+    if fraction.strip("0") or len(fraction) == 3:
+        return None
+    try:
+        return int(whole)
+    except ValueError:
+        return None
+
+
+def _brief(given: object) -> str:
+    return repr(given)[:40]
+
+
+def literal(given: Any) -> s.Expression:
+    """A plain Python value as an expression. Strings are names, and None is `_`."""
+    if hasattr(given, "tolist"):
+        given = given.tolist()
+    match given:
+        case None:
+            return s.BLANK
+        case bool():
+            return s.Truth(given)
+        case int():
+            return s.Number(given) if given >= 0 else s.Unary("-", s.Number(-given))
+        case str():
+            return s.Name(given)
+        case list() | tuple():
+            return s.Array(tuple(map(literal, given)))
+    raise DataError(f"{_brief(given)} is not a whole number, a name or a list of them")
