@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from functools import reduce
 
-from terpy.formulas import Rule, simplify
+from terpy.formulas import simplify
 from terpy.language import syntax as s
 from terpy.language import typed as t
 from terpy.language.checker import check
@@ -63,28 +63,29 @@ class Filling:
             return chosen
         return self.written(unknown)
 
-    def formula(self, unknown: t.Unknown, bits: s.Expression) -> s.Expression:
+    def rules(self, unknown: t.Unknown, bits: s.Name) -> list[s.Expression]:
+        """The rules of a `dnf`, simplified, over an array called `bits`."""
+
+        def test(bit: int, wanted: bool) -> s.Expression:
+            cell = s.Index(bits, tuple(map(s.Number, unknown.bit_paths[bit])))
+            return cell if wanted else s.Unary("not", cell)
+
         name = unknown.symbol.name
         rules = simplify(
             frozenset((bit, wanted == 2) for bit, wanted in enumerate(literals) if wanted)
             for literals, used in zip(self.values[name], self.values[name + "_used"], strict=True)
             if used
         )
+        return [_joined("and", [test(*item) for item in sorted(rule)]) for rule in rules]
+
+    def formula(self, unknown: t.Unknown, bits: s.Expression) -> s.Expression:
         outputs = [s.Name(output.name) for output in self.program.outputs]
         if isinstance(bits, s.Name) and bits not in outputs:
-            return _formula(rules, bits, unknown.bit_paths)
+            return _joined("or", self.rules(unknown, bits))
         # A function evaluates the bits once, and keeps any fault in those that no rule reads.
-        body = (s.Return(_formula(rules, BITS, unknown.bit_paths)),)
-        self.formulas.append(s.Def(s.Name(name), (BITS,), body))
-        return s.Call(s.Name(name), (bits,))
-
-
-def _formula(rules: Sequence[Rule], bits: s.Name, paths: Sequence[Sequence[int]]) -> s.Expression:
-    def test(bit: int, wanted: bool) -> s.Expression:
-        cell = s.Index(bits, tuple(map(s.Number, paths[bit])))
-        return cell if wanted else s.Unary("not", cell)
-
-    return _joined("or", [_joined("and", [test(*item) for item in sorted(r)]) for r in rules])
+        body = (s.Return(_joined("or", self.rules(unknown, BITS))),)
+        self.formulas.append(s.Def(s.Name(unknown.symbol.name), (BITS,), body))
+        return s.Call(s.Name(unknown.symbol.name), (bits,))
 
 
 def _joined(word: str, parts: Sequence[s.Expression]) -> s.Expression:

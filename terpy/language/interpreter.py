@@ -15,6 +15,7 @@ from terpy.language.diagnostics import Span
 from terpy.language.operators import FAULTS, OPERATORS, REDUCTIONS, UNDEFINED
 from terpy.language.types import (
     Array,
+    Discrete,
     Int,
     Tensor,
     Type,
@@ -57,8 +58,8 @@ class World:
     """What a run may ask of the outside. Each kind of block needs only some of it."""
 
     perceive: Callable[[t.Net, Value], Value] | None = None
-    random: Callable[[int], int] | None = None
-    """Gives a number below its argument."""
+    random: Callable[[Discrete, str], int] | None = None
+    """Gives a value of a type. The text says what it is for."""
     draw: Callable[[t.Pool, int], Value] | None = None
     print: Callable[[str], None] | None = None
 
@@ -108,7 +109,8 @@ class Interpreter:
                 tensor = self.expression(node.tensor)
                 return lambda now: now[World].perceive(net, tensor(now))
             case t.Random(type=kind):
-                return lambda now: _random(kind, now[World])
+                purpose = f"random on line {node.span.line}"
+                return lambda now: _random(kind, purpose, now[World])
             case t.Draw(pool=pool):
                 label = self.expression(node.label)
                 return lambda now: now[World].draw(pool, label(now))
@@ -370,15 +372,15 @@ def settled(now: Variables, symbol: t.Symbol, path: Sequence[int], span: Span) -
     kind = cell_type(symbol.type)
     if symbol.role == "output" or isinstance(kind, Tensor):
         raise Fault(span, f"{cell_name(symbol.name, path)} was never assigned")
-    value = _random(kind, now[World])
+    value = _random(kind, cell_name(symbol.name, path), now[World])
     now[symbol] = replaced(now[symbol], path, value)
     return value
 
 
-def _random(kind: Type, world: World) -> Value:
+def _random(kind: Type, purpose: str, world: World) -> Value:
     assert world.random
     cell = discrete_cell(kind)
-    return nest([cell.low + world.random(cell.size) for _ in range(cell_count(kind))], shape(kind))
+    return nest([world.random(cell, purpose) for _ in range(cell_count(kind))], shape(kind))
 
 
 def _out_of_range(span: Span, position: int, length: int) -> Fault:

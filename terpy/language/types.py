@@ -116,6 +116,10 @@ def discrete_cell(kind: Type) -> Discrete:
     return cell
 
 
+def is_discrete(kind: Type) -> bool:
+    return isinstance(cell_type(kind), Discrete)
+
+
 def shape(kind: Type) -> tuple[int, ...]:
     return (kind.length, *shape(kind.item)) if isinstance(kind, Array) else ()
 

@@ -11,10 +11,10 @@ TRUTHS = {"false": 0, "true": 1}
 
 
 def from_python(given: Any, kind: Type, name: str, blanks: bool = False) -> Value:
-    """Check a number, name or nested list against a type. With `blanks`, None may stand anywhere."""
+    """Check a number, name or nested list against a type. With `blanks`, None or NaN is open."""
     if hasattr(given, "tolist"):
         given = given.tolist()
-    if given is None:
+    if given is None or given != given:
         if not blanks:
             raise DataError(f"{name} has no value")
         return filled(None, shape(kind))

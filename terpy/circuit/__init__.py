@@ -1,0 +1,1 @@
+"""The circuit: lowering a program to it, transforming it and evaluating it."""

@@ -1,0 +1,57 @@
+"""Many discrete assignments at once, as one-hot rows with a bit for each."""
+
+from typing import Any
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+Bits = NDArray[np.uint64]
+
+
+def offsets_of(sizes: Any) -> NDArray[np.int64]:
+    """The first row of each cell, and then the end of the last."""
+    return np.append(0, np.cumsum(sizes)).astype(np.int64)
+
+
+def pack(positions: NDArray[Any], offsets: NDArray[np.int64]) -> Bits:
+    """`[cells, lanes]` positions to `[values, words]` bits. A negative position sets no bit."""
+    rows = np.zeros((offsets[-1], -(-positions.shape[1] // 64)), np.uint64)
+    _pack(np.ascontiguousarray(positions, np.int32), offsets, rows)
+    return rows
+
+
+def unpack(rows: Bits, offsets: NDArray[np.int64], lanes: int) -> NDArray[np.int32]:
+    """The inverse of `pack`, where each cell has one bit set in each lane."""
+    positions = np.zeros((len(offsets) - 1, lanes), np.int32)
+    _unpack(rows, offsets, positions)
+    return positions
+
+
+def as_flags(rows: Bits, lanes: int) -> NDArray[np.uint8]:
+    return np.unpackbits(rows.view(np.uint8), axis=-1, count=lanes, bitorder="little")
+
+
+def every_lane(flags: NDArray[Any], words: int) -> Bits:
+    """Rows that hold the same flag in every lane."""
+    return np.repeat((-flags.astype(np.int64)).view(np.uint64)[:, None], words, axis=1)
+
+
+@njit(cache=True, nogil=True)
+def _pack(positions: NDArray[np.int32], offsets: NDArray[np.int64], rows: Bits) -> None:
+    for cell in range(positions.shape[0]):
+        for lane in range(positions.shape[1]):
+            if positions[cell, lane] >= 0:
+                row = offsets[cell] + positions[cell, lane]
+                rows[row, lane >> 6] |= np.uint64(1) << np.uint64(lane & 63)
+
+
+@njit(cache=True, nogil=True)
+def _unpack(rows: Bits, offsets: NDArray[np.int64], positions: NDArray[np.int32]) -> None:
+    for cell in range(positions.shape[0]):
+        for row in range(offsets[cell] + 1, offsets[cell + 1]):
+            for word in range(rows.shape[1]):
+                bits, lane = rows[row, word], word << 6
+                while bits and lane < positions.shape[1]:
+                    positions[cell, lane] += (row - offsets[cell]) * np.int64(bits & np.uint64(1))
+                    bits, lane = bits >> np.uint64(1), lane + 1

@@ -1,0 +1,102 @@
+"""One circuit made of many copies of another, each with its own constants put in."""
+
+import numpy as np
+from numba import njit
+
+from terpy.circuit.ir import FIRST_LEAF, ONE, RECIPROCAL, ZERO, Circuit, Nodes, as_nodes
+from terpy.circuit.pruning import pruned
+
+
+def copies(template: Circuit, leaves: int, bindings: Nodes, boolean: bool = False) -> Circuit:
+    """A copy of `template` for each row of `bindings`, in a circuit with `leaves` leaves.
+
+    A row gives the node that stands for each of the template's leaves: a constant or a new leaf.
+    Constants are folded and equal nodes are shared. The roots are each copy's, one after another.
+    With `boolean`, the result is only good for reading in (or, and).
+    """
+    count, inner = len(bindings), len(template.starts) - 1
+    starts = np.zeros(count * inner + 1, np.int32)
+    left, right = np.empty((2, count * template.terms), np.int32)
+    table = np.zeros(1 << (2 * count * inner).bit_length(), np.int32)
+    renamed = np.arange(template.nodes, dtype=np.int32)
+    roots, made = [as_nodes([])], 0
+    for row in bindings:
+        renamed[FIRST_LEAF : template.first_inner] = row
+        source = template.starts, template.left, template.right
+        made = _copy(*source, renamed, boolean, FIRST_LEAF + leaves, made, starts, left, right, table)
+        roots.append(renamed[template.roots])
+    terms = starts[made]
+    return Circuit(leaves, starts[: made + 1], left[:terms], right[:terms], np.concatenate(roots))
+
+
+def simplified(circuit: Circuit, boolean: bool = False) -> Circuit:
+    unchanged = as_nodes([FIRST_LEAF + np.arange(circuit.leaves)])
+    return pruned(copies(circuit, circuit.leaves, unchanged, boolean))
+
+
+def with_sums(circuit: Circuit, kept: Nodes, addends: Nodes) -> Circuit:
+    """The circuit whose roots are the nodes `kept`, and then the sum of each row of `addends`."""
+    rows, width = addends.shape
+    return Circuit(
+        circuit.leaves,
+        as_nodes(np.append(circuit.starts, circuit.terms + width * np.arange(1, rows + 1))),
+        as_nodes(np.append(circuit.left, addends)),
+        as_nodes(np.append(circuit.right, np.full(addends.size, ONE))),
+        as_nodes(np.append(kept, circuit.nodes + np.arange(rows))),
+    )
+
+
+@njit(cache=True, nogil=True)
+def _copy(
+    old_starts: Nodes,
+    old_left: Nodes,
+    old_right: Nodes,
+    renamed: Nodes,
+    boolean: bool,
+    first_inner: int,
+    made: int,
+    starts: Nodes,
+    left: Nodes,
+    right: Nodes,
+    table: Nodes,
+) -> int:
+    """Append one copy after the `made` nodes so far. `table` hashes those nodes by their terms."""
+    old_first = len(renamed) - len(old_starts) + 1
+    for inner in range(len(old_starts) - 1):
+        start = end = starts[made]
+        same, digest = -1, 0
+        for term in range(old_starts[inner], old_starts[inner + 1]):
+            a, b = renamed[old_left[term]], old_right[term]
+            if b >= 0:
+                a, b = max(a, renamed[b]), min(a, renamed[b])
+                if boolean and a == b != ZERO:
+                    b = ONE
+                if boolean and a == b == ONE:
+                    same = ONE
+            elif b == RECIPROCAL and (boolean or a == ONE):
+                same = ONE
+            if b != ZERO:
+                left[end], right[end] = a, b
+                end += 1
+                digest = ((digest + a) * 1_000_003 + b) * 998_244_353
+        if same < 0 and end == start:
+            same = ZERO
+        elif same < 0 and end == start + 1 and right[start] == ONE:
+            same = left[start]
+
+        slot = (digest >> 20) & (len(table) - 1)
+        while same < 0 and table[slot]:
+            other = table[slot] - 1
+            shift, equal = starts[other] - start, starts[other + 1] - starts[other] == end - start
+            for term in range(start, end):
+                equal = equal and left[term] == left[term + shift]
+                equal = equal and right[term] == right[term + shift]
+            if equal:
+                same = first_inner + other
+            slot = (slot + 1) & (len(table) - 1)
+        if same < 0:
+            same = first_inner + made
+            made += 1
+            table[slot], starts[made] = made, end
+        renamed[old_first + inner] = same
+    return made

@@ -1,0 +1,73 @@
+"""The circuit: every node is a leaf, a sum of products of two earlier nodes, or a reciprocal."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Nodes = NDArray[np.int32]
+
+ZERO = 0
+ONE = 1
+FIRST_LEAF = 2
+
+RECIPROCAL = -1
+"""As the right side of a node's only term: `1 / max(left, TINY)`. As a truth value, true."""
+RECIPROCAL_SLOPE = -2
+"""Likewise: the derivative of that reciprocal."""
+TINY = 1e-12
+
+
+@dataclass(frozen=True, eq=False)
+class Circuit:
+    """Nodes are numbered: the two constants, the leaves, and then the inner nodes.
+
+    Inner node `i` sums `left[k] * right[k]` over `k` from `starts[i]` to `starts[i + 1]`.
+    """
+
+    leaves: int
+    starts: Nodes
+    left: Nodes
+    right: Nodes
+    roots: Nodes
+
+    @property
+    def first_inner(self) -> int:
+        return FIRST_LEAF + self.leaves
+
+    @property
+    def nodes(self) -> int:
+        return self.first_inner + len(self.starts) - 1
+
+    @property
+    def terms(self) -> int:
+        return len(self.left)
+
+    def owners(self) -> Nodes:
+        """The node that each term belongs to."""
+        inner = np.arange(self.first_inner, self.nodes, dtype=np.int32)
+        return np.repeat(inner, np.diff(self.starts))
+
+    def verify(self) -> None:
+        """Fail unless this is well formed. The kernels check no bounds, and rely on it."""
+        owners, counts = self.owners(), np.diff(self.starts)
+        assert self.starts[0] == 0 and self.starts[-1] == self.terms and (counts > 0).all()
+        assert ((self.left >= 0) & (self.left < owners)).all()
+        assert ((self.right >= RECIPROCAL_SLOPE) & (self.right < owners)).all()
+        assert (counts[owners[self.right < 0] - self.first_inner] == 1).all()
+        assert ((self.roots >= 0) & (self.roots < self.nodes)).all()
+
+    def __str__(self) -> str:
+        unary = {RECIPROCAL: "1/n{}", RECIPROCAL_SLOPE: "-1/n{}²"}
+        terms = [
+            unary.get(right, "n{}·n{}").format(left, right)
+            for left, right in zip(self.left.tolist(), self.right.tolist(), strict=True)
+        ]
+        lines = [f"n0 = 0, n1 = 1, and {self.leaves} leaves"]
+        for inner, (start, end) in enumerate(zip(self.starts, self.starts[1:], strict=False)):
+            lines.append(f"n{self.first_inner + inner} = {' + '.join(terms[start:end])}")
+        return "\n".join([*lines, "roots: " + " ".join(f"n{root}" for root in self.roots)])
+
+
+def as_nodes(numbers: object) -> Nodes:
+    return np.ascontiguousarray(numbers, dtype=np.int32)

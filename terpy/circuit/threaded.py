@@ -1,0 +1,44 @@
+"""The tape on torch's CPU tensors, with its lanes shared among threads."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from terpy.circuit.ir import Circuit
+from terpy.circuit.tape import Tape, evaluate
+from terpy.circuit.vectors import FLOAT_LANES
+
+WORTH_A_THREAD = 200_000
+"""Terms times blocks of lanes: about half a millisecond."""
+
+
+class ThreadedEvaluator:
+    """Uses as many threads as torch does."""
+
+    def __init__(self, circuit: Circuit) -> None:
+        self.tape = Tape.of(circuit)
+        self.terms = circuit.terms
+        self.local = threading.local()
+
+    def __call__(self, leaves: Tensor) -> Tensor:
+        lanes = leaves.shape[1]
+        roots = leaves.new_empty(len(self.tape.roots), lanes)
+        blocks = -(-lanes // FLOAT_LANES)
+        threads = max(1, min(torch.get_num_threads(), blocks, blocks * self.terms // WORTH_A_THREAD))
+        spaces = self.local.__dict__.setdefault("spaces", [])
+        spaces += [self.tape.workspace(np.float32) for _ in range(threads - len(spaces))]
+        arrays = leaves.contiguous().numpy(), roots.numpy()
+
+        def share(thread: int) -> None:
+            first, stop = (FLOAT_LANES * (blocks * end // threads) for end in (thread, thread + 1))
+            evaluate(self.tape.code, self.tape.roots, spaces[thread], *arrays, first, min(stop, lanes))
+
+        with ThreadPoolExecutor(threads) as pool:
+            others = [pool.submit(share, thread) for thread in range(1, threads)]
+            share(0)
+            for other in others:
+                other.result()
+        return roots

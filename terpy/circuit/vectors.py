@@ -1,0 +1,131 @@
+"""Explicit SIMD for Numba: one row of lanes, as floats in (+, ×) or as bits in (or, and).
+
+Left to itself, Numba reloads and stores a sum for every term. A row held as one LLVM vector stays
+in registers, and LLVM splits it to suit whatever processor this is.
+"""
+
+import platform
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, register_model
+from numpy.typing import NDArray
+
+from terpy.circuit.ir import TINY
+
+FLOAT_LANES = 32
+WORDS = 8
+BIT_LANES = 64 * WORDS
+ALIGNMENT = 64
+FLUSH_DENORMALS = 0x8040
+
+FLOATS = ir.VectorType(ir.FloatType(), FLOAT_LANES)
+BITS = ir.VectorType(ir.IntType(64), WORDS)
+
+
+def aligned_rows(rows: int, dtype: type[np.float32] | type[np.uint64]) -> NDArray[Any]:
+    """Zeroed rows of lanes, starting on a cache line."""
+    width = FLOAT_LANES if dtype is np.float32 else WORDS
+    size = rows * width * np.dtype(dtype).itemsize
+    raw = np.zeros(size + ALIGNMENT, np.uint8)
+    start = -raw.ctypes.data % ALIGNMENT
+    return raw[start : start + size].view(dtype).reshape(rows, width)
+
+
+class Row(types.Type):
+    def __init__(self, floating: bool) -> None:
+        self.floating = floating
+        super().__init__(name=f"Row({floating})")
+
+    @property
+    def vector(self) -> Any:
+        return FLOATS if self.floating else BITS
+
+
+@register_model(Row)  # type: ignore[untyped-decorator]
+class _RowModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, row: Row) -> None:
+        super().__init__(manager, row, row.vector)
+
+
+def _address(context: Any, builder: Any, rows: Any, array: Any, position: Any) -> Any:
+    data = context.make_array(rows)(context, builder, array).data
+    vector = Row(rows.dtype == types.float32).vector
+    return builder.gep(builder.bitcast(data, vector.as_pointer()), [position], inbounds=True)
+
+
+@intrinsic
+def load(_: Any, rows: Any, position: Any) -> Any:
+    def generate(context: Any, builder: Any, _: Any, given: Any) -> Any:
+        return builder.load(_address(context, builder, rows, *given), align=ALIGNMENT)
+
+    return Row(rows.dtype == types.float32)(rows, types.intp), generate
+
+
+@intrinsic
+def store(_: Any, rows: Any, position: Any, row: Any) -> Any:
+    def generate(context: Any, builder: Any, _: Any, given: Any) -> None:
+        builder.store(given[2], _address(context, builder, rows, *given[:2]), align=ALIGNMENT)
+
+    return types.void(rows, types.intp, row), generate
+
+
+@intrinsic
+def times(_: Any, left: Any, right: Any) -> Any:
+    def generate(_context: Any, builder: Any, _: Any, given: Any) -> Any:
+        return builder.fmul(*given, flags=["contract"]) if left.floating else builder.and_(*given)
+
+    return left(left, right), generate
+
+
+@intrinsic
+def plus(_: Any, left: Any, right: Any) -> Any:
+    def generate(_context: Any, builder: Any, _: Any, given: Any) -> Any:
+        return builder.fadd(*given, flags=["contract"]) if left.floating else builder.or_(*given)
+
+    return left(left, right), generate
+
+
+@intrinsic
+def reciprocal(_: Any, row: Any, slope: Any) -> Any:
+    """`1 / max(row, TINY)`, or with `slope` its derivative."""
+
+    def generate(_context: Any, builder: Any, _: Any, given: Any) -> Any:
+        if not row.floating:
+            return ir.Constant(BITS, [-1] * WORDS)
+        zero, tiny, one = (ir.Constant(FLOATS, [x] * FLOAT_LANES) for x in (0.0, TINY, 1.0))
+        clear = builder.fcmp_ordered(">", given[0], tiny)
+        inverse = builder.fdiv(one, builder.select(clear, given[0], tiny))
+        derivative = builder.select(clear, builder.fneg(builder.fmul(inverse, inverse)), zero)
+        return builder.select(given[1], derivative, inverse)
+
+    return row(row, types.boolean), generate
+
+
+@intrinsic
+def swap_float_mode(_: Any, mode: Any, add: Any) -> Any:
+    """Set x86's floating-point mode to `mode`, or with `add` its bits; return the mode before.
+
+    Other processors handle denormals at full speed.
+    """
+
+    def generate(_context: Any, builder: Any, _: Any, given: Any) -> Any:
+        if platform.machine().lower() not in ("x86_64", "amd64"):
+            return given[0]
+        register = cgutils.alloca_once(builder, ir.IntType(32))
+        pointer = builder.bitcast(register, cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [pointer.type])
+        read, write = (
+            cgutils.get_or_insert_function(builder.module, kind, f"llvm.x86.sse.{name}")
+            for name in ("stmxcsr", "ldmxcsr")
+        )
+        builder.call(read, [pointer])
+        before = builder.load(register)
+        builder.store(builder.select(given[1], builder.or_(before, given[0]), given[0]), register)
+        builder.call(write, [pointer])
+        return before
+
+    return types.uint32(types.uint32, types.boolean), generate

@@ -1,0 +1,125 @@
+"""Checking users' columns against a task's inputs and outputs."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from terpy.data.examples import UNOBSERVED, Examples, column_of, position_type
+from terpy.data.images import as_tensor_layout
+from terpy.errors import DataError, unknown_name
+from terpy.language import typed as t
+from terpy.language.types import Tensor, cell_type, discrete_cell, shape
+from terpy.language.values import from_python
+
+
+@dataclass(frozen=True)
+class RawColumns:
+    """Values as a file has them: one sequence or array for each name."""
+
+    columns: Mapping[str, Any]
+    count: int
+    origin: str
+    place: Callable[[int], str]
+    """Where the n-th example is."""
+
+    @classmethod
+    def of_records(
+        cls, records: Sequence[Any], origin: str, place: Callable[[int], str]
+    ) -> "RawColumns":
+        for position, record in enumerate(records):
+            if not isinstance(record, Mapping):
+                raise DataError(f"{origin}, {place(position)}: expected {{name: value, ...}}")
+        names = {name: None for record in records for name in record}
+        columns = {str(name): [record.get(name) for record in records] for name in names}
+        return cls(columns, len(records), origin, place)
+
+    @classmethod
+    def of_arrays(cls, arrays: Mapping[str, Any], origin: str) -> "RawColumns":
+        lengths = {name: np.shape(array)[:1] for name, array in arrays.items()}
+        if len(set(lengths.values())) > 1 or () in lengths.values():
+            found = ", ".join(f"'{name}' has {sum(length)}" for name, length in lengths.items())
+            raise DataError(f"{origin}: each array needs one row for each example, but {found}")
+        return cls(arrays, sum(next(iter(lengths.values()), ())), origin, numbered)
+
+
+def numbered(position: int) -> str:
+    return f"example {position + 1}"
+
+
+def task_names(
+    names: Iterable[str], program: t.Program, rename: Mapping[str, str], origin: str
+) -> dict[str, str]:
+    """The input or output that each of a file's names stands for. Dropped names are left out."""
+    names, known = list(names), [port.name for port in program.inputs + program.outputs]
+    found: dict[str, str] = {}
+    for old in rename:
+        if _matching(old, names) is None:
+            raise DataError(f"cannot rename: in {origin}, {unknown_name('column', old, names)}")
+    for name in names:
+        new = rename.get(_matching(name, rename) or "", name)
+        if not new:
+            continue
+        port = _matching(new, known)
+        if port is None:
+            advice = f"--rename {name}=NEW maps it, and --rename {name}= drops it"
+            raise DataError(f"{origin}: {unknown_name('input or output', new, known)} ({advice})")
+        if port in found.values():
+            raise DataError(f"{origin}: two of its names stand for '{port}'")
+        found[name] = port
+    return found
+
+
+def _matching(name: str, known: Iterable[str]) -> str | None:
+    alike = [other for other in known if other.strip().casefold() == name.strip().casefold()]
+    return name if name in alike else alike[0] if len(alike) == 1 else None
+
+
+def to_examples(raw: RawColumns, program: t.Program, rename: Mapping[str, str]) -> Examples:
+    if raw.count == 0:
+        raise DataError(f"{raw.origin} has no examples")
+    names = task_names(raw.columns, program, rename, raw.origin)
+    given = {port: raw.columns[name] for name, port in names.items()}
+    columns = {}
+    for symbol in program.inputs + program.outputs:
+        if symbol.name in given:
+            is_tensor = isinstance(cell_type(symbol.type), Tensor)
+            columns[symbol.name] = (_tensors if is_tensor else _positions)(raw, given[symbol.name], symbol)
+        elif symbol.role == "input":
+            raise DataError(f"{raw.origin} gives no values for the input '{symbol.name}'")
+        else:
+            columns[symbol.name] = np.full((raw.count, *shape(symbol.type)), UNOBSERVED, np.int32)
+    return Examples(columns, raw.count)
+
+
+def _as_array(column: Any) -> NDArray[Any]:
+    try:
+        return np.asarray(column)
+    except (ValueError, OverflowError):
+        return np.zeros(0, object)
+
+
+def _positions(raw: RawColumns, column: Any, symbol: t.Symbol) -> NDArray[Any]:
+    kind, array = discrete_cell(symbol.type), _as_array(column)
+    plain = array.dtype.kind in "biu" and array.shape[1:] == shape(symbol.type)
+    if plain and kind.low <= array.min() and array.max() < kind.high and abs(kind.low) < 2**62:
+        return np.asarray(array.astype(np.int64) - kind.low, position_type(kind))
+    values = []
+    for position, value in enumerate(column):
+        try:
+            values.append(from_python(value, symbol.type, symbol.name, symbol.role == "output"))
+        except DataError as error:
+            raise DataError(f"{raw.origin}, {raw.place(position)}: {error}") from None
+    return column_of(symbol, values)
+
+
+def _tensors(raw: RawColumns, column: Any, symbol: t.Symbol) -> NDArray[Any]:
+    kind, what = cell_type(symbol.type), f"'{symbol.name}' in {raw.origin}"
+    assert isinstance(kind, Tensor)
+    array = as_tensor_layout(_as_array(column), kind.shape, what)
+    if array.shape[1:] != (*shape(symbol.type), *kind.shape):
+        found = np.shape(column)[1:]
+        raise DataError(f"{what} has examples of shape {found}, but the input is {symbol.type}")
+    return array

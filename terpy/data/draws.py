@@ -1,0 +1,120 @@
+"""Drawing from a spec with the reference interpreter."""
+
+import random
+from collections.abc import Callable, Iterator
+from itertools import count, islice
+from math import prod
+from typing import Protocol
+
+import numpy as np
+
+from terpy.circuit.lowering.spec import drawn_tensor
+from terpy.data.examples import Examples, column_of
+from terpy.language import limits
+from terpy.language import typed as t
+from terpy.language.diagnostics import TaskError, mistake, too_large
+from terpy.language.interpreter import Fault, Interpreter, Unmet, World, settled, start
+from terpy.language.types import Discrete, Value, filled, is_discrete, shape, to_text
+
+MOST_STEPS = 50_000_000
+"""Of enumerating a domain, or of rejected draws in a row."""
+PROBES = 20
+
+
+class Drawer(Protocol):
+    """Makes the accepted draws of a spec. Tensors are handles: see `drawn_tensor`."""
+
+    batch: int
+    """The most attempts that one call should make."""
+    most_rejections: int
+
+    def random(self, attempts: int, rng: np.random.Generator) -> Examples: ...
+
+    def every_draw(self) -> Iterator[Examples] | None: ...
+
+
+def rejection_error(program: t.Program, how_many: str) -> TaskError:
+    assert program.spec
+    hint = "loosen its 'require', or build valid inputs directly"
+    return too_large(program.spec.span, f"this spec rejects {how_many}", hint)
+
+
+class InterpretedDrawer:
+    def __init__(self, program: t.Program, interrupt: Callable[[], None]) -> None:
+        assert program.spec
+        self.program = program
+        self.interrupt = interrupt
+        self.run = Interpreter(in_spec=True).statement(program.spec)
+        self.most_draws = max(1, MOST_STEPS // (program.spec.steps + 50))
+        self.most_rejections = min(limits.REJECTIONS, self.most_draws)
+        self.batch = min(4096, self.most_draws)
+
+    def random(self, attempts: int, rng: np.random.Generator) -> Examples:
+        below = random.Random(int(rng.integers(2**63))).randrange
+        return self._examples([self._draw(below) for _ in range(attempts)])
+
+    def every_draw(self) -> Iterator[Examples] | None:
+        # The product of the sizes along a random path is an unbiased estimate of the count.
+        rng, estimate = random.Random(0), 0
+        for _ in range(PROBES):
+            sizes: list[int] = []
+            self._draw(lambda size: sizes.append(size) or rng.randrange(size))  # type: ignore[func-returns-value]  # noqa: B023
+            estimate += prod(sizes)
+        return self._chunks() if estimate <= PROBES * self.most_draws else None
+
+    def _chunks(self) -> Iterator[Examples]:
+        draws = self._odometer()
+        while chunk := list(islice(draws, self.batch)):
+            yield self._examples(chunk)
+
+    def _odometer(self) -> Iterator[list[Value] | None]:
+        """Run the spec down every path of random choices, by replaying all but the last."""
+        path: list[list[int]] = []
+        while True:
+            depth = count()
+
+            def replay(size: int, depth: Iterator[int] = depth) -> int:
+                if (position := next(depth)) == len(path):
+                    path.append([0, size])
+                return path[position][0]
+
+            yield self._draw(replay)
+            while path and path[-1][0] + 1 == path[-1][1]:
+                path.pop()
+            if not path:
+                return
+            path[-1][0] += 1
+
+    def _draw(self, below: Callable[[int], int]) -> list[Value] | None:
+        self.interrupt()
+        program, serials, drawn = self.program, count(), list[tuple[str, int, Discrete]]()
+
+        def pick(kind: Discrete, purpose: str) -> int:
+            drawn.append((purpose, kind.low + below(kind.size), kind))
+            return drawn[-1][1]
+
+        def draw(pool: t.Pool, label: int) -> int:
+            return drawn_tensor(program, pool, next(serials), label)
+
+        blank = {port: filled(None, shape(port.type)) for port in program.inputs}
+        now = start(program, blank, World(random=pick, draw=draw))
+        try:
+            self.run(now)
+            inputs = [settled(now, port, (), port.span) for port in program.inputs]
+        except Unmet:
+            return None
+        except Fault as fault:
+            values = [f"{purpose} = {to_text(value, kind)}" for purpose, value, kind in drawn[:30]]
+            hint = f"it drew {', '.join(values)}" if values else ""
+            raise mistake(fault.span, f"the spec faults: {fault.reason}", hint) from None
+        return inputs + [now[port] for port in program.outputs]
+
+    def _examples(self, draws: list[list[Value] | None]) -> Examples:
+        accepted, columns = [draw for draw in draws if draw is not None], {}
+        for position, port in enumerate(self.program.inputs + self.program.outputs):
+            values = [draw[position] for draw in accepted]
+            if is_discrete(port.type):
+                columns[port.name] = column_of(port, values)
+            else:
+                columns[port.name] = np.array(values, np.int64).reshape(-1, *shape(port.type))
+        return Examples(columns, len(accepted))

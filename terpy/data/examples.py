@@ -1,0 +1,100 @@
+"""Examples, held as one array for each input and output."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from terpy.data.images import to_float
+from terpy.language import typed as t
+from terpy.language.types import (
+    Discrete,
+    Value,
+    cell_count,
+    discrete_cell,
+    flatten,
+    is_discrete,
+    nest,
+    shape,
+)
+
+UNOBSERVED = -1
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    """A discrete column is `[count, *shape]`: each value's position in its type, or UNOBSERVED.
+
+    A tensor column is `[count, *shape, *tensor shape]`, in uint8 or float32.
+    """
+
+    columns: dict[str, NDArray[Any]]
+    count: int
+
+    def __len__(self) -> int:
+        return self.count
+
+    def __getitem__(self, rows: slice | Sequence[int] | NDArray[Any]) -> "Examples":
+        count = len(range(self.count)[rows]) if isinstance(rows, slice) else len(rows)
+        return Examples({name: column[rows] for name, column in self.columns.items()}, count)
+
+    def chunks(self, size: int) -> Iterator["Examples"]:
+        return (self[start : start + size] for start in range(0, self.count, size))
+
+    def cells(self, symbols: Sequence[t.Symbol]) -> NDArray[Any]:
+        """The discrete ones among these columns, side by side: `[count, cells]`."""
+        parts = [
+            self.columns[symbol.name].reshape(self.count, cell_count(symbol.type))
+            for symbol in symbols
+            if is_discrete(symbol.type)
+        ]
+        return np.concatenate([np.zeros((self.count, 0), np.int32), *parts], axis=1)
+
+    def values(self, symbol: t.Symbol) -> list[Value]:
+        """A discrete column as the language's values, with None where unobserved."""
+        column = self.cells([symbol])
+        cells = column.astype(object) + discrete_cell(symbol.type).low
+        cells[column == UNOBSERVED] = None
+        lengths = shape(symbol.type)
+        return [nest(row, lengths) for row in cells.tolist()]
+
+    def distinct(self, symbols: Sequence[t.Symbol]) -> "Examples":
+        """The first example with each combination of these columns."""
+        cells = np.column_stack([self.cells(symbols), np.zeros(self.count, np.int32)])
+        rows = np.ascontiguousarray(cells).view(f"V{cells.itemsize * cells.shape[1]}")
+        return self[np.sort(np.unique(rows, return_index=True)[1])]
+
+
+NO_EXAMPLES = Examples({}, 0)
+
+
+def concatenated(parts: Iterable[Examples]) -> Examples:
+    parts = [part for part in parts if part]
+    if len(parts) < 2:
+        return parts[0] if parts else NO_EXAMPLES
+    columns = {}
+    for name in parts[0].columns:
+        arrays = [part.columns[name] for part in parts]
+        if len({array.dtype == np.uint8 for array in arrays}) > 1:
+            arrays = [to_float(array) for array in arrays]
+        columns[name] = np.concatenate(arrays)
+    return Examples(columns, sum(map(len, parts)))
+
+
+def cell_sizes(symbols: Sequence[t.Symbol]) -> list[int]:
+    """How many values each column of `Examples.cells` has."""
+    discrete = [symbol.type for symbol in symbols if is_discrete(symbol.type)]
+    return [discrete_cell(kind).size for kind in discrete for _ in range(cell_count(kind))]
+
+
+def position_type(kind: Discrete) -> Any:
+    return np.int32 if kind.size < 2**31 else object
+
+
+def column_of(symbol: t.Symbol, values: Sequence[Value]) -> NDArray[Any]:
+    """The inverse of `Examples.values`."""
+    kind = discrete_cell(symbol.type)
+    cells = [UNOBSERVED if c is None else c - kind.low for value in values for c in flatten(value)]
+    return np.array(cells, position_type(kind)).reshape(len(values), *shape(symbol.type))

@@ -1,0 +1,84 @@
+"""Writing examples in the formats that the readers take."""
+
+import csv
+import json
+from collections.abc import Iterator
+from itertools import product
+from pathlib import Path
+from typing import Any
+from zipfile import ZipFile
+
+import numpy as np
+from numpy.typing import NDArray
+
+from terpy.data.examples import UNOBSERVED, Examples
+from terpy.data.readers import JSON
+from terpy.errors import DataError
+from terpy.files import replacing
+from terpy.language import typed as t
+from terpy.language.types import Tensor, cell_type, discrete_cell, is_discrete, shape, to_python
+
+
+def records(examples: Examples, ports: tuple[t.Symbol, ...]) -> Iterator[dict[str, Any]]:
+    """Each example's discrete values, as users see them."""
+    discrete = [port for port in ports if is_discrete(port.type)]
+    columns = [examples.values(port) for port in discrete]
+    for row in range(len(examples)):
+        pairs = zip(discrete, columns, strict=True)
+        yield {port.name: to_python(column[row], port.type) for port, column in pairs}
+
+
+def check_format(path: Path | None, program: t.Program) -> None:
+    suffix = ".jsonl" if path is None else path.suffix.lower()
+    if suffix not in (".npz", ".csv", *JSON):
+        raise DataError(f"{path}: examples can be saved as .jsonl, .json, .csv or .npz")
+    if suffix != ".npz" and not all(is_discrete(port.type) for port in program.inputs):
+        raise DataError("these examples hold tensors, so they need --save FILE.npz")
+
+
+def write_examples(path: Path, examples: Examples, program: t.Program) -> None:
+    check_format(path, program)
+    ports, suffix = program.inputs + program.outputs, path.suffix.lower()
+    with replacing(path) as scratch:
+        if suffix == ".npz":
+            with scratch.open("wb") as binary:
+                arrays: dict[str, Any] = {p.name: _array(examples.columns[p.name], p) for p in ports}
+                _save_arrays(binary, arrays)
+            return
+        with scratch.open("w", encoding="utf-8", newline="") as file:
+            if suffix == ".csv":
+                csv.writer(file).writerows(_rows(examples, ports))
+            elif suffix == ".json":
+                file.write("[\n" + ",\n".join(map(json.dumps, records(examples, ports))) + "\n]\n")
+            else:
+                file.writelines(json.dumps(record) + "\n" for record in records(examples, ports))
+
+
+def _save_arrays(file: Any, arrays: dict[str, Any]) -> None:
+    # `np.savez` would take inputs named `file` or `allow_pickle` for its own arguments.
+    with ZipFile(file, "w") as archive:
+        for name, array in arrays.items():
+            with archive.open(name + ".npy", "w", force_zip64=True) as member:
+                np.save(member, array, allow_pickle=False)
+
+
+def _array(column: NDArray[Any], port: t.Symbol) -> NDArray[Any]:
+    cell = cell_type(port.type)
+    if isinstance(cell, Tensor):
+        is_image = column.dtype == np.uint8 and len(cell.shape) == 3
+        return np.moveaxis(column, -3, -1) if is_image else column
+    kind = discrete_cell(port.type)
+    if max(abs(kind.low), kind.high) > 2**31:
+        raise DataError(f"'{port.name}' is too wide for .npz; save these examples as .jsonl")
+    values = column.astype(np.int64) + kind.low
+    return np.where(column == UNOBSERVED, np.nan, values) if (column < 0).any() else values
+
+
+def _rows(examples: Examples, ports: tuple[t.Symbol, ...]) -> Iterator[list[Any]]:
+    yield [
+        port.name + "".join(f"[{position}]" for position in path)
+        for port in ports
+        for path in product(*map(range, shape(port.type)))
+    ]
+    for record in records(examples, ports):
+        yield [cell for value in record.values() for cell in np.array(value, object).flat]
