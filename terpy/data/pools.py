@@ -1,18 +1,16 @@
 """Labelled images that a spec draws from, and the files that they are read from."""
 
-import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from tokenize import TokenError
-from zipfile import BadZipFile
 
 import numpy as np
 from PIL import Image
 
 from terpy.data.images import as_tensor_layout, describe_tensor, fit_picture
+from terpy.data.npz import load_arrays
 from terpy.errors import DataError, unknown_name
 
 HELD_OUT_EVERY = 5
@@ -92,7 +90,7 @@ Contents = tuple[np.ndarray, np.ndarray, np.ndarray | None]
 
 
 def _read_npz(path: Path, shape: tuple[int, ...]) -> Contents:
-    arrays = _load_arrays(path)
+    arrays = load_arrays(path)
     for key in ("images", "labels"):
         if key not in arrays:
             raise DataError(f"in {path}, {unknown_name('array', key, arrays)}")
@@ -114,27 +112,6 @@ def _read_npz(path: Path, shape: tuple[int, ...]) -> Contents:
             raise DataError(f"'is_test' in {path} must hold only true and false")
         is_test = is_test.ravel().astype(bool)
     return images, arrays["labels"].ravel(), is_test
-
-
-def _load_arrays(path: Path) -> dict[str, np.ndarray]:
-    try:
-        with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-            return {key: np.asarray(archive[key]) for key in archive}
-    except OSError as error:
-        raise DataError(f"cannot read {path}: {error.strerror or error}") from None
-    except (
-        BadZipFile,
-        EOFError,
-        MemoryError,
-        RuntimeError,
-        SyntaxError,
-        TokenError,
-        ValueError,
-        zlib.error,
-    ) as error:
-        raise DataError(
-            f"{path} is damaged, or is not an .npz file of plain arrays ({error})"
-        ) from None
 
 
 def _read_folder(path: Path, shape: tuple[int, ...]) -> Contents:
