@@ -5,10 +5,20 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.optim.optimizer import ParamsT
 
 
 class RunwiseOptimizer(torch.optim.Optimizer):
     """An optimiser whose settings may be vectors: one for each run along the first axis."""
+
+    def __init__(
+        self, params: ParamsT, defaults: dict[str, Any], generator: torch.Generator | None
+    ) -> None:
+        super().__init__(params, defaults)
+        self.generator = generator
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"generator": self.generator}
 
     def update(self, parameter: Tensor, gradient: Tensor, group: dict[str, Any]) -> None:
         raise NotImplementedError

@@ -40,11 +40,7 @@ class Bop(RunwiseOptimizer):
                 raise TerpyError(f"Bop's {name} must be from 0 to 1")
         defaults = {"gamma": gamma, "threshold": threshold, "flip_rate": flip_rate}
         # Bop has no learning rate, but torch's schedulers need one in every group.
-        super().__init__(params, defaults | {"one_hot": one_hot, "lr": 0.0})
-        self.generator = generator
-
-    def __getstate__(self) -> dict[str, Any]:
-        return super().__getstate__() | {"generator": self.generator}
+        super().__init__(params, defaults | {"one_hot": one_hot, "lr": 0.0}, generator)
 
     def update(self, parameter: Tensor, gradient: Tensor, group: dict[str, Any]) -> None:
         gamma, threshold, flip_rate = (

@@ -3,7 +3,10 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from torch import Tensor
 from torch.optim import Optimizer
+
+from terpy.optim.base import RunwiseOptimizer
 
 
 class Combined(Optimizer):
@@ -22,6 +25,12 @@ class Combined(Optimizer):
         for part in others:
             part.step()
         return loss
+
+    def forget(self, runs: Tensor) -> None:
+        """Clear the state of these runs, in the parts that keep runs apart."""
+        for part in self.parts:
+            if isinstance(part, RunwiseOptimizer):
+                part.forget(runs)
 
     def state_dict(self) -> dict[str, Any]:
         return {"parts": [part.state_dict() for part in self.parts]}
