@@ -1,0 +1,114 @@
+"""A learned formula in disjunctive normal form."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+
+from terpy.errors import TerpyError
+from terpy.estimators import Estimator, as_estimator
+from terpy.formulas import Rule, simplify
+from terpy.nn.choice import Choice
+
+ABSENT, POSITIVE, NEGATIVE = range(3)
+"""How an input can stand in a rule."""
+
+FLOOR = 1e-4
+"""Added to a factor inside a logarithm, so that a rule that fails still has a gradient."""
+
+LEAST_LOG = -30.0
+"""Smaller products would become denormal numbers, which are very slow."""
+
+FIRST_LITERALS = 3
+FIRST_NOISE = 4.0
+"""A rule's literals and noise at the start, in all. With more, no rule of a wide input holds."""
+
+BOP_SETTINGS = {"gamma": 0.85, "threshold": 1e-7, "flip_rate": 0.12}
+"""Rules compete for rows. Flipping all at once, or on old gradients, they chase the same ones."""
+
+
+class DNF(nn.Module):
+    """An OR of at most `rules` ANDs over `inputs` bits and their negations (Lu, Neural DNF).
+
+    Rule j is `r_j = Π_i (1 - P_ji (1 - x_i) - N_ji x_i)`, where each input chooses to be absent,
+    positive (P) or negative (N). The output is `1 - Π_j (1 - S_j r_j)`, where S switches rules on.
+
+    It maps bits or probabilities `[batch, inputs]` to `[batch]`. With `restarts`, that many
+    independent formulas give `[restarts, batch]`, and each may have a batch of its own.
+
+    >>> DNF(inputs=10, restarts=4)(torch.ones(32, 10)).shape
+    torch.Size([4, 32])
+    """
+
+    def __init__(
+        self,
+        inputs: int,
+        rules: int = 64,
+        method: str | Estimator = "bop-noise",
+        *,
+        restarts: int | None = None,
+        generator: torch.Generator | None = None,
+    ) -> None:
+        super().__init__()
+        if min(inputs, rules, 1 if restarts is None else restarts) < 1:
+            raise TerpyError("a DNF needs at least one input, one rule and one restart")
+        self.inputs = inputs
+        self.estimator = as_estimator(method, generator)
+        runs = restarts is not None
+        shape = (rules,) if restarts is None else (restarts, rules)
+        present = min(0.5, FIRST_LITERALS / inputs) / 2
+        prior = torch.tensor([1 - 2 * present, present, present]).log()
+        self.literals = Choice(
+            3, (*shape, inputs), self.estimator, prior=prior, runs=runs, generator=generator
+        )
+        self.switches = Choice(2, shape, self.estimator, runs=runs, generator=generator)
+        if (noise := getattr(self.literals, "noise", None)) is not None:
+            noise.data.clamp_(max=FIRST_NOISE / inputs)
+        if self.estimator.flips:
+            for choice in (self.literals, self.switches):
+                choice.settings.update(BOP_SETTINGS)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.output_and_size(x)[0]
+
+    def output_and_size(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        """The output, and the count of rules and literals that are on, to use as a penalty."""
+        if x.ndim < 2 or x.shape[-1] != self.inputs:
+            raise TerpyError(f"this DNF takes [batch, {self.inputs}], not {list(x.shape)}")
+        _, positive, negative = self.literals().unbind(-1)
+        on = self.switches()[..., 1]
+        are_bits = not x.is_floating_point() or not (x.requires_grad or (x * (1 - x)).any())
+        conjoin = self._conjoin_bits if are_bits else _conjoin
+        holds = conjoin(x.to(on.dtype), positive, negative)
+        size = (on * (1 + (positive + negative).sum(-1))).sum(-1)
+        return 1 - (1 - on[..., None] * holds).prod(-2), size
+
+    def _conjoin_bits(self, x: Tensor, positive: Tensor, negative: Tensor) -> Tensor:
+        """`_conjoin` as one matrix product. Its gradient is right for the weights, not for x."""
+        if not self.training:
+            broken = (negative - positive) @ x.mT + positive.sum(-1, keepdim=True)
+            return (broken == 0).to(x.dtype)
+        at_0, at_1 = (torch.log(1 + FLOOR - weight) for weight in (positive, negative))
+        offset = at_0.sum(-1, keepdim=True) - self.inputs * math.log1p(FLOOR)
+        return ((at_1 - at_0) @ x.mT + offset).clamp(LEAST_LOG, None).exp()
+
+    def rules(self, restart: int = 0) -> list[Rule]:
+        """The rules that are switched on, as they stand."""
+        literals, on = (
+            (choice.weight[restart] if choice.runs else choice.weight).numpy(force=True).argmax(-1)
+            for choice in (self.literals, self.switches)
+        )
+        return [
+            frozenset((int(bit), bool(rule[bit] == POSITIVE)) for bit in rule.nonzero()[0])
+            for rule in literals[on == 1]
+        ]
+
+    def formula(self, restart: int = 0) -> list[Rule]:
+        """The simplified rules: exactly what the block computes in eval mode."""
+        return simplify(self.rules(restart))
+
+
+def _conjoin(x: Tensor, positive: Tensor, negative: Tensor) -> Tensor:
+    """How far each rule holds of each row: `[..., rules, batch]`."""
+    positive, negative, x = positive.unsqueeze(-2), negative.unsqueeze(-2), x.unsqueeze(-3)
+    return torch.addcmul(1 - positive, positive - negative, x).prod(-1)

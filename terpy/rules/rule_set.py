@@ -1,0 +1,143 @@
+"""A learned rule set. Its rules are the whole model: nothing else takes part in a prediction."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from terpy.data.archive import Archive, write_archive
+from terpy.data.tables import find_column
+from terpy.errors import DataError
+from terpy.rules.columns import Column, Table, as_frame
+from terpy.rules.conditions import Condition, Operator, quoted
+
+KIND = "rules"
+
+
+@dataclass(frozen=True)
+class ClassRule:
+    conditions: tuple[Condition, ...]
+    label: int
+    """A position among the classes."""
+    counts: tuple[int, ...]
+    """For each class, the training rows that this rule was the first to hold on."""
+
+    @property
+    def support(self) -> int:
+        return sum(self.counts)
+
+    @property
+    def precision(self) -> float:
+        return self.counts[self.label] / max(1, self.support)
+
+
+@dataclass(frozen=True)
+class RuleSet:
+    """The first rule that holds gives the class. The last rule has no conditions."""
+
+    target: Column
+    classes: tuple[str, ...]
+    rules: tuple[ClassRule, ...]
+    method: str
+    seconds: float
+    ignored: tuple[str, ...] = ()
+    """Columns that were left out because they only number the rows."""
+
+    @property
+    def literals(self) -> int:
+        return sum(len(rule.conditions) for rule in self.rules)
+
+    @property
+    def columns(self) -> list[Column]:
+        """The columns that the rules read."""
+        return list(dict.fromkeys(each.column for rule in self.rules for each in rule.conditions))
+
+    def deciding(self, table: Table) -> NDArray[np.intp]:
+        """For each row, the position of the first rule that holds."""
+        frame = as_frame(table, [column.name for column in self.columns])
+        values = {c: c.read(frame[find_column(c.name, frame.columns)]) for c in self.columns}
+        holds = np.ones((len(self.rules), len(frame)), bool)
+        for rows, rule in zip(holds, self.rules, strict=True):
+            for condition in rule.conditions:
+                rows &= condition.holds(values[condition.column])
+        return holds.argmax(0)
+
+    def predict(self, table: Table) -> list[str]:
+        """The class of each row."""
+        return [self.classes[self.rules[position].label] for position in self.deciding(table)]
+
+    def test(self, table: Table) -> dict[str, float]:
+        """The count of rows that have a target, as `examples`, and the `accuracy` on them."""
+        frame = as_frame(table, [self.target.name, *(column.name for column in self.columns)])
+        wanted = np.asarray(self.target.keys(frame[find_column(self.target.name, frame.columns)]))
+        labelled = wanted != ""
+        if not labelled.any():
+            raise DataError(f"the table has no rows with a value for '{self.target.name}'")
+        keys = np.array([self.target.key(self.classes[rule.label]) for rule in self.rules], object)
+        right = keys[self.deciding(frame)] == wanted
+        return {"examples": int(labelled.sum()), "accuracy": float(right[labelled].mean())}
+
+    def score(self, table: Table) -> float:
+        return self.test(table)["accuracy"]
+
+    def __str__(self) -> str:
+        lines = [f"{'support':>9}  precision  the first rule that holds gives {self.target.name}"]
+        for rule in self.rules:
+            tests = " and ".join(map(str, rule.conditions))
+            words = f"if {tests} then" if tests else "otherwise"
+            then = quoted(self.classes[rule.label])
+            lines.append(f"{rule.support:9}  {rule.precision:9.1%}  {words} {then}")
+        if self.ignored:
+            lines.append(f"left out as row numbers: {', '.join(self.ignored)}")
+        return "\n".join(lines)
+
+    def to_json(self) -> dict[str, Any]:
+        rules = [
+            {
+                "then": self.classes[rule.label],
+                "if": [str(condition) for condition in rule.conditions],
+                "support": rule.support,
+                "precision": rule.precision,
+            }
+            for rule in self.rules
+        ]
+        return {"status": "trained", "method": self.method, "seconds": self.seconds, "rules": rules}
+
+    def save(self, path: Path | str) -> None:
+        write_archive(Path(path), KIND, {}, {"rule_set": json.dumps(asdict(self))})
+
+    @classmethod
+    def from_archive(cls, archive: Archive) -> "RuleSet":
+        if archive.kind != KIND:
+            raise DataError(f"this saved model is of the kind '{archive.kind}', not a rule set")
+        try:
+            saved = json.loads(archive.fields["rule_set"])
+            classes = tuple(map(str, saved["classes"]))
+            rules = tuple(_restored_rule(rule, len(classes)) for rule in saved["rules"])
+            if rules[-1].conditions:
+                raise ValueError("no rule takes the remaining rows")
+            about = str(saved["method"]), float(saved["seconds"]), tuple(map(str, saved["ignored"]))
+            return cls(_restored_column(saved["target"]), classes, rules, *about)
+        except (LookupError, TypeError, ValueError, OverflowError, RecursionError) as error:
+            raise DataError(f"the saved rule set is damaged: {error!r}") from None
+
+
+def _restored_column(saved: dict[str, Any]) -> Column:
+    return Column(str(saved["name"]), bool(saved["numeric"]), bool(saved["case_matters"]))
+
+
+def _restored_rule(saved: dict[str, Any], classes: int) -> ClassRule:
+    conditions = []
+    for each in saved["conditions"]:
+        column, operator, value = _restored_column(each["column"]), each["operator"], each["value"]
+        if operator not in get_args(Operator):
+            raise ValueError(f"unknown operator {operator}")
+        value = None if value is None else float(value) if column.numeric else str(value)
+        conditions.append(Condition(column, operator, value, bool(each["or_missing"])))
+    rule = ClassRule(tuple(conditions), int(saved["label"]), tuple(map(int, saved["counts"])))
+    if not 0 <= rule.label < len(rule.counts) == classes:
+        raise ValueError("a rule does not match the classes")
+    return rule

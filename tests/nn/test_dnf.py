@@ -1,0 +1,76 @@
+from itertools import product
+
+import pytest
+import torch
+
+from terpy.errors import TerpyError
+from terpy.estimators import ESTIMATORS
+from terpy.nn.binarizer import Binarizer
+from terpy.nn.dnf import DNF
+from terpy.nn.training import optimizer
+
+BITS = torch.tensor(list(product([0.0, 1.0], repeat=4)))
+
+
+def seeded(seed=0):
+    return torch.Generator().manual_seed(seed)
+
+
+def evaluate(formula):
+    return [any(all(row[bit] == value for bit, value in rule) for rule in formula) for row in BITS]
+
+
+@pytest.mark.parametrize("method", ESTIMATORS)
+def test_each_method_trains_it_and_the_formula_is_the_model(method):
+    model = DNF(4, rules=3, method=method, restarts=3, generator=seeded())
+    model.estimator.loss(lambda: (model(BITS) - BITS[:, 0]).square().mean(-1)).backward()
+    assert model.literals.weight.grad.any()
+    optimizer(model).step()
+    expected = [evaluate(model.formula(restart)) for restart in range(3)]
+    assert model.eval()(BITS).tolist() == expected
+    assert model(BITS.bool()).tolist() == expected
+    assert model(BITS.clone().requires_grad_()).tolist() == expected
+
+
+@pytest.mark.parametrize("method", ["bop-noise", "ste-noise", "gumbel", "surrogate"])
+def test_it_learns_a_formula(method):
+    wanted = [frozenset([(0, True), (1, False)]), frozenset([(2, True), (3, True)])]
+    y = torch.tensor(evaluate(wanted)).float()
+    model = DNF(4, rules=16, method=method, generator=seeded())
+    update = optimizer(model)
+    for _ in range(200):
+        update.zero_grad()
+        (model(BITS) - y).square().mean().backward()
+        update.step()
+    assert model.formula() == wanted
+
+
+def test_the_matrix_product_agrees_with_the_direct_one():
+    model = DNF(4, rules=5, method="surrogate", generator=seeded())
+    outputs = [model(x) for x in (BITS, BITS.clone().requires_grad_())]
+    fast, direct = (torch.autograd.grad(y.sum(), model.literals.weight)[0] for y in outputs)
+    torch.testing.assert_close(*outputs, atol=1e-3, rtol=0)
+    torch.testing.assert_close(fast, direct, atol=1e-3, rtol=0)
+
+
+def test_input_gradients_are_right_even_at_exact_bits():
+    model = DNF(4, rules=5, method="surrogate", generator=seeded()).double()
+    assert torch.autograd.gradcheck(model, BITS.double().requires_grad_())
+
+
+def test_wrong_shapes_are_refused():
+    with pytest.raises(TerpyError, match=r"takes \[batch, 3\], not \[16, 4\]"):
+        DNF(3)(BITS)
+    with pytest.raises(TerpyError, match="at least one"):
+        DNF(3, rules=0)
+
+
+def test_the_binarizer_makes_half_the_rows_hard_and_all_keep_a_gradient():
+    features = torch.zeros(2000, 3, requires_grad=True)
+    bits = Binarizer(generator=seeded())(features)
+    hard = (bits == 0) | (bits == 1)
+    assert torch.equal(hard.any(1), hard.all(1))
+    assert hard.float().mean().item() == pytest.approx(0.5, abs=0.05)
+    assert bits[~hard].logit().std().item() == pytest.approx(1, abs=0.05)
+    bits.sum().backward()
+    assert (features.grad > 0).all()
