@@ -1,1 +1,73 @@
-"""Differentiable program induction."""
+"""Differentiable program induction: write an interpreter with unknowns, get a checked program.
+
+>>> import terpy
+>>> result = terpy.solve(terpy.load("full_adder", GATES=6))
+>>> result.status, result.program(x=[1, 0, 1])
+('verified', {'y': [True, False]})
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from terpy.errors import DataError, TerpyError
+    from terpy.language.diagnostics import TaskError
+    from terpy.language.interpreter import Fault
+    from terpy.model.result import Result
+    from terpy.model.task import Task, load, parse
+    from terpy.nn.training import optimizer
+    from terpy.report.magic import load_ipython_extension
+    from terpy.restoring import restore
+    from terpy.search.compare import compare
+    from terpy.search.solve import solve
+    from terpy.training.train import train
+
+__version__ = "0.1.0"
+
+# Each name is imported when it is first used, so that checking a task never waits for torch.
+_HOMES = {
+    "DataError": "errors",
+    "Fault": "language.interpreter",
+    "Result": "model.result",
+    "Task": "model.task",
+    "TaskError": "language.diagnostics",
+    "TerpyError": "errors",
+    "compare": "search.compare",
+    "load": "model.task",
+    "load_ipython_extension": "report.magic",
+    "optimizer": "nn.training",
+    "parse": "model.task",
+    "restore": "restoring",
+    "solve": "search.solve",
+    "train": "training.train",
+}
+_MODULES = ("estimators", "nn", "optim", "rules", "sklearn")
+
+__all__ = [
+    "DataError",
+    "Fault",
+    "Result",
+    "Task",
+    "TaskError",
+    "TerpyError",
+    "compare",
+    "load",
+    "load_ipython_extension",
+    "optimizer",
+    "parse",
+    "restore",
+    "solve",
+    "train",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _MODULES:
+        return import_module(f"terpy.{name}")
+    if name in _HOMES:
+        return getattr(import_module(f"terpy.{_HOMES[name]}"), name)
+    raise AttributeError(f"module 'terpy' has no attribute '{name}'")
+
+
+def __dir__() -> list[str]:
+    return [*_HOMES, *_MODULES]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryFile
 from uuid import uuid4
 
 from terpy.errors import DataError
@@ -30,3 +31,13 @@ def replacing(path: Path) -> Iterator[Path]:
     finally:
         if scratch.exists():
             scratch.unlink()
+
+
+def check_writable(path: Path) -> None:
+    """Refuse before a long job a path that `replacing` would refuse after it."""
+    if path.is_dir():
+        raise DataError(f"cannot write {path}: it is a folder")
+    try:
+        TemporaryFile(dir=path.parent).close()
+    except OSError as error:
+        raise DataError(f"cannot write {path}: {error.strerror}") from None

@@ -2,6 +2,8 @@
 
 import json
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,7 +13,7 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
-from terpy.errors import DataError
+from terpy.errors import DataError, TerpyError
 from terpy.files import replacing
 
 FORMAT_VERSION = 1
@@ -63,6 +65,17 @@ def read_archive(path: Path) -> Archive:
     if archive.checksum() != checksum:
         raise DataError(f"{path} is damaged: its contents do not match its checksum")
     return archive
+
+
+@contextmanager
+def opening(path: Path) -> Iterator[None]:
+    """Report contents that pass the checksum, and yet make no sense, as damage."""
+    try:
+        yield
+    except TerpyError:
+        raise
+    except (LookupError, TypeError, ValueError, RuntimeError) as error:
+        raise DataError(f"{path} is damaged: {error!r}") from None
 
 
 def is_archive(path: Path) -> bool:

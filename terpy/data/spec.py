@@ -32,6 +32,10 @@ class Spec:
             self.drawer = PackedDrawer(program, self.interpreted, interrupt)
 
     def sample(self, count: int, rng: np.random.Generator, held_out: bool = False) -> Examples:
+        return self.with_tensors(self.draw(count, rng), rng, held_out)
+
+    def draw(self, count: int, rng: np.random.Generator) -> Examples:
+        """Accepted draws, with a handle in place of each tensor."""
         parts, found, tried, rejected = [], 0, 0, 0
         while found < count:
             wanted = (count - found) * (tried + 1) // (found + 1)
@@ -41,7 +45,7 @@ class Spec:
             rejected = 0 if parts[-1] else rejected + attempts
             if rejected >= min(limits.REJECTIONS, self.drawer.most_rejections):
                 raise rejection_error(self.program, f"{rejected:,} draws in a row")
-        return self._with_tensors(concatenated(parts)[:count], rng, held_out)
+        return concatenated(parts)[:count]
 
     def every_draw(self) -> Iterator[Examples] | None:
         """The whole domain, a chunk at a time; or None if it is too large to go through."""
@@ -49,7 +53,7 @@ class Spec:
             return None
         return self.drawer.every_draw() or self.interpreted.every_draw()
 
-    def _with_tensors(self, drawn: Examples, rng: np.random.Generator, held_out: bool) -> Examples:
+    def with_tensors(self, drawn: Examples, rng: np.random.Generator, held_out: bool = False) -> Examples:
         """Swap each tensor's handle for an image. The labels in the handles go no further."""
         inputs = [port.name for port in self.program.inputs if not is_discrete(port.type)]
         if not inputs or not drawn:

@@ -321,6 +321,8 @@ class Unknown:
     """How likely each value should be at the start of a search."""
     selects: bool = False
     """Whether it is the position of one of a `choose`'s alternatives."""
+    switches: bool = False
+    """Whether it says which of a `dnf`'s rules are used."""
     bit_paths: tuple[tuple[int, ...], ...] = ()
     """For a `dnf`'s literals, where each bit is in the array that it reads."""
 

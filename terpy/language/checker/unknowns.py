@@ -78,7 +78,7 @@ class Unknowns(Builtins):
         table = expect.array_type(node.span, Array(Array(Int(0, 3), width), rules))
         prior = 1 - present, present / 2, present / 2
         literals = self.unknown(node, table, prior=prior, bit_paths=tuple(cell_paths(kind)))
-        used = self.unknown(node, Array(BOOL, rules), "_used")
+        used = self.unknown(node, Array(BOOL, rules), "_used", switches=True)
         expect.sound(literals)
         return self.once([bits], partial(_formula, node.span, literals, used))
 

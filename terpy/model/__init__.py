@@ -1,0 +1,1 @@
+"""A task, its data, its torch module and what is learned for it."""

@@ -1,0 +1,66 @@
+"""Each restart's own hyper-parameters, drawn from ranges that work across tasks."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from terpy.estimators import Estimator, Gumbel, Surrogate, as_estimator
+from terpy.estimators.categorical import Setting
+
+Ranges = Mapping[str, tuple[float, float]]
+"""Each setting is drawn log-uniformly between its two ends."""
+
+ADAM: Ranges = {"beta1": (0.6, 0.85), "beta2": (0.99, 0.99)}
+SAMPLING: Ranges = {**ADAM, "lr": (0.1, 0.6), "shrink": (0.003, 0.03)}
+LATENT: Ranges = {**ADAM, "lr": (0.03, 0.4), "shrink": (0.003, 0.05)}
+FLIPPING: Ranges = {"gamma": (0.3, 0.95), "threshold": (1e-3, 0.3), "flip_rate": (0.1, 0.5)}
+
+SEARCHING: Mapping[str, Ranges] = {
+    "surrogate": {**ADAM, "lr": (0.5, 2.0), "shrink": (0.01, 0.05), "jitter": (0.1, 0.6)},
+    "gumbel": {**ADAM, "lr": (0.5, 2.0), "shrink": (0.01, 0.05), "temperature": (0.8, 1.3)},
+    **dict.fromkeys(["ste", "ste-noise"], LATENT),
+    **dict.fromkeys(["bop", "bop-noise"], FLIPPING),
+}
+"""For a few fixed examples, where much noise and a short memory find the most programs."""
+
+TRAINING: Mapping[str, Ranges] = {
+    **SEARCHING,
+    "surrogate": {**ADAM, "lr": (0.1, 1.0), "shrink": (0.002, 0.02)},
+    "gumbel": {**ADAM, "lr": (0.2, 1.0), "shrink": (0.002, 0.02), "temperature": (0.8, 1.3)},
+}
+"""For mini-batches, which bring noise of their own."""
+
+EPSILON = (1e-6, 1e-3)
+
+
+@dataclass(frozen=True)
+class Tuning:
+    restarts: int
+    estimator: Estimator
+    optimizer_settings: dict[str, Setting]
+    epsilon: Tensor
+    """Each restart's loss is `-log(p + epsilon)`."""
+    generator: torch.Generator
+    spread: float = 1.0
+
+
+def draw_tuning(
+    method: str | Estimator,
+    restarts: int,
+    ranges: Mapping[str, Ranges],
+    generator: torch.Generator,
+) -> Tuning:
+    def drawn(low: float, high: float) -> Tensor:
+        exponents = torch.empty(restarts, device=generator.device)
+        exponents.uniform_(math.log(low), math.log(high), generator=generator)
+        return exponents.exp() if restarts > 1 else exponents.fill_(math.sqrt(low * high))
+
+    estimator = as_estimator(method, generator)
+    settings = {name: drawn(*ends) for name, ends in ranges.get(estimator.name, SAMPLING).items()}
+    temperature = settings.pop("temperature", 1.0)
+    if isinstance(method, str) and isinstance(estimator, Gumbel | Surrogate):
+        estimator = type(estimator)(temperature, generator=generator)
+    return Tuning(restarts, estimator, dict(settings), drawn(*EPSILON), generator)

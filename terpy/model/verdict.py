@@ -1,0 +1,60 @@
+"""The last word on a candidate, which belongs to the reference interpreter."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from terpy.model.judge import Judge
+from terpy.model.learned import MOST_FAILURES, LearnedProgram
+from terpy.model.result import Result, Status
+from terpy.model.task import Task
+
+MOST_INTERPRETED_STEPS = 4_000_000
+
+
+@dataclass(frozen=True)
+class Standing:
+    """How a candidate did on the circuit."""
+
+    candidate: np.ndarray
+    method: str
+    wrong: int
+    checked: int
+    cost: int | None = None
+    whole_domain: bool = False
+    work: float = 0.0
+
+
+def verdict(task: Task, judge: Judge, standing: Standing, rows: Sequence[int] = ()) -> Result:
+    """Run the candidate on these known examples, on some that it fails, and on as many more as is quick."""
+    program, known = LearnedProgram(task, standing.candidate.tolist()), judge.known
+    wrong = judge.wrong(program.candidate)
+    quick = judge.rng.permutation(len(known))[: MOST_INTERPRETED_STEPS // task.program.body.steps + 1]
+    picked = np.unique([*np.flatnonzero(wrong)[:MOST_FAILURES], *rows, *quick])
+    score = program.score([known[picked]])
+    if score.examples - score.right != wrong[picked].sum():
+        raise RuntimeError("a bug in terpy, not in the task: the circuit and the interpreter disagree")
+
+    status: Status = "unsolved" if wrong.any() else "verified" if standing.whole_domain else "fits"
+    # A line can be called idle only if every input that matters has been seen.
+    complete = judge.whole_domain or not judge.data.has_spec
+    return Result(
+        status,
+        program,
+        standing.method,
+        0.0,
+        standing.checked,
+        failures=score.failures,
+        cost=standing.cost,
+        domain=known if complete and len(picked) == len(known) else known[:0],
+    )
+
+
+def checked_result(task: Task, judge: Judge, candidate: np.ndarray, method: str) -> Result | None:
+    """The candidate as a result, if nothing refutes it."""
+    if judge.wrong(candidate).any():
+        return None
+    counterexamples, checked, whole = judge.search_domain(candidate)
+    standing = Standing(candidate, method, 0, checked, judge.cost(candidate), whole)
+    return None if counterexamples else verdict(task, judge, standing)

@@ -1,0 +1,1 @@
+"""Finding programs: restarts, annealing, SAT, verification and training."""

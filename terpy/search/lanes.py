@@ -1,0 +1,82 @@
+"""Numba pieces that the searches without gradients share: a candidate in each bit of a row."""
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from terpy.circuit.bits import Bits
+from terpy.circuit.ir import FIRST_LEAF, Nodes
+from terpy.circuit.lowering import Lowered
+from terpy.circuit.tape import run
+from terpy.circuit.vectors import BIT_LANES, WORDS
+from terpy.search.problem import Problem
+
+COUNTER_BITS = 24
+SECONDS_PER_TERM = 1.3e-9
+SECONDS_PER_LANE = 15e-9
+
+
+def step_work(problem: Problem) -> float:
+    return SECONDS_PER_TERM * problem.boolean.terms + SECONDS_PER_LANE * BIT_LANES
+
+
+def random_candidates(lowered: Lowered, count: int, rng: np.random.Generator) -> Nodes:
+    candidates = rng.integers(lowered.sizes, size=(count, len(lowered.sizes)), dtype=np.int32)
+    for position, cell in enumerate(lowered.cells):
+        if cell.unknown.prior:
+            candidates[:, position] = rng.choice(cell.size, count, p=cell.unknown.prior)
+    return candidates
+
+
+@njit(cache=True, nogil=True, inline="always")
+def random_below(state: Bits, bound: int) -> int:
+    """The next number from Steele's SplitMix64, scaled down to `range(bound)`."""
+    state[0] += np.uint64(0x9E3779B97F4A7C15)
+    mixed = (state[0] ^ (state[0] >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    mixed = (mixed ^ (mixed >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return np.int64((mixed >> np.uint64(32)) * np.uint64(bound) >> np.uint64(32))  # type: ignore[return-value]
+
+
+@njit(cache=True, nogil=True, inline="always")
+def other_value(state: Bits, offsets: NDArray[np.int64], cell: int, value: int) -> int:
+    size: int = offsets[cell + 1] - offsets[cell]
+    other = value + 1 + random_below(state, size - 1)
+    return other if other < size else other - size
+
+
+@njit(cache=True, nogil=True, inline="always")
+def toggle(rows: Bits, offsets: NDArray[np.int64], lane: int, cell: int, value: int) -> None:
+    rows[FIRST_LEAF + offsets[cell] + value, lane >> 6] ^= np.uint64(1) << np.uint64(lane & 63)
+
+
+@njit(cache=True, nogil=True)
+def lay_out(rows: Bits, offsets: NDArray[np.int64], candidates: Nodes) -> None:
+    rows[FIRST_LEAF : FIRST_LEAF + offsets[-1]] = 0
+    for lane in range(len(candidates)):
+        for cell in range(len(offsets) - 1):
+            toggle(rows, offsets, lane, cell, candidates[lane, cell])
+
+
+@njit(cache=True, nogil=True)
+def count_misses(code: Nodes, roots: Nodes, rows: Bits, counters: Bits, misses: Nodes) -> None:
+    """Evaluate every lane, and count its roots that are 0, in binary counters a bit wide."""
+    run(code, rows)
+    digits = 1
+    while len(roots) >> digits:
+        digits += 1
+    counters[:] = 0
+    for root in roots:
+        for word in range(WORDS):
+            counters[digits, word] = ~rows[root, word]
+        for digit in range(digits):
+            for word in range(WORDS):
+                carry = counters[digits, word]
+                counters[digits, word] = counters[digit, word] & carry
+                counters[digit, word] ^= carry
+    misses[:] = 0
+    halves = counters.view(np.uint32)
+    for digit in range(digits):
+        for half in range(2 * WORDS):
+            flags = halves[digit, half]
+            for bit in range(32):
+                misses[32 * half + bit] += np.int32((flags >> np.uint32(bit)) & 1) << digit

@@ -1,0 +1,65 @@
+"""What the searchers work on: a few examples, put into the circuit as constants."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from terpy.circuit import bits
+from terpy.circuit.copying import copies, simplified
+from terpy.circuit.ir import FIRST_LEAF, ONE, Circuit, as_nodes
+from terpy.circuit.lowering import Lowered
+from terpy.circuit.pruning import pruned
+from terpy.circuit.tape import Tape
+from terpy.data.examples import Examples, cell_sizes
+
+COST_STAIRS = 6
+"""So many bounds on the cost are observed, so that coming nearer to the lowest earns credit."""
+
+
+def one_hot_cells(positions: NDArray[np.int32], sizes: list[int]) -> NDArray[np.bool_]:
+    """`[examples, cells]` to `[examples, values]`; all false where a cell is unobserved."""
+    packed = bits.pack(positions.T, bits.offsets_of(sizes))
+    return bits.as_flags(packed, len(positions)).T.astype(np.bool_)
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    lowered: Lowered
+    examples: Examples
+    """A later problem's examples start with an earlier one's."""
+    cost_below: int | None = None
+
+    @cached_property
+    def circuit(self) -> Circuit:
+        """Its leaves are the open cells' values. Each root is an observation that should be 1."""
+        lowered, examples, program = self.lowered, self.examples, self.lowered.program
+        inputs, outputs = (
+            one_hot_cells(examples.cells(side), cell_sizes(side))
+            for side in (program.inputs, program.outputs)
+        )
+        below = np.inf if self.cost_below is None else self.cost_below
+        first_stair = sum(bound < below for bound in lowered.bounds) - 1
+        stairs = np.isin(np.arange(len(lowered.bounds) - 1) - first_stair, range(COST_STAIRS))
+        others = np.concatenate([np.ones(len(lowered.faults)), stairs, [0] * bool(lowered.bounds)])
+        wanted = np.hstack([outputs, np.tile(others > 0, (len(examples), 1))])
+
+        choices = np.tile(FIRST_LEAF + np.arange(lowered.choice_leaves), (len(examples), 1))
+        whole = copies(lowered.circuit, lowered.choice_leaves, as_nodes(np.hstack([choices, inputs])))
+        roots = whole.roots[wanted.ravel()]
+        roots = roots[np.sort(np.unique(roots, return_index=True)[1])]
+        return pruned(whole, roots[roots != ONE])
+
+    @cached_property
+    def boolean(self) -> Circuit:
+        return simplified(self.circuit, boolean=True)
+
+    @cached_property
+    def tape(self) -> Tape:
+        return Tape.of(self.boolean)
+
+    def misses(self, candidates: NDArray[np.integer]) -> NDArray[np.int64]:
+        """How many observations each row of `[candidates, cells]` gets wrong."""
+        roots = self.tape(bits.pack(candidates.T, self.lowered.offsets))
+        return np.asarray(bits.as_flags(~roots, len(candidates)).sum(0), np.int64)

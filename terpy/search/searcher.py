@@ -1,0 +1,66 @@
+"""What every search method provides."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from terpy.circuit.lowering import Lowered
+from terpy.search.problem import Problem
+
+MOST_REPORTED = 8
+
+
+@dataclass(frozen=True)
+class Finding:
+    """The best of one slice of a search."""
+
+    method: str
+    candidates: NDArray[np.integer]
+    """`[candidates, cells]`, which all miss the same number of observations."""
+    misses: int
+    steps: int
+    work: float
+    """The seconds that the slice should take, from its size alone, so that runs are repeatable."""
+    impossible: bool = False
+
+    @classmethod
+    def best_of(
+        cls,
+        method: str,
+        candidates: NDArray[np.integer],
+        misses: NDArray[np.integer],
+        steps: int,
+        work: float,
+    ) -> "Finding":
+        fewest = int(misses.min())
+        best = candidates[misses == fewest][: 1 if fewest else MOST_REPORTED]
+        return cls(method, best, fewest, steps, work)
+
+
+@dataclass(frozen=True)
+class Setup:
+    lowered: Lowered
+    method: str
+    rng: np.random.Generator
+    restarts: int | None = None
+    device: str = "cpu"
+
+
+class Searcher:
+    """Works in slices, on one thread. Between two slices, the problem may gain examples."""
+
+    holds_interpreter: ClassVar[bool] = False
+    """Whether a slice keeps other Python threads waiting."""
+
+    def __init__(self, setup: Setup) -> None:
+        self.setup = setup
+        self.rng = setup.rng
+
+    def advance(self, problem: Problem, work: float, most_steps: int) -> Finding:
+        """Search for about `work` seconds. Stop early at a candidate that misses nothing."""
+        raise NotImplementedError
+
+    def adopt(self, candidate: NDArray[np.integer]) -> None:
+        """Take up a promising candidate that another searcher found."""

@@ -1,0 +1,81 @@
+"""The processes that share a job, when `torchrun` starts several."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from terpy.errors import TerpyError
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+
+class TeamError(TerpyError):
+    """Another process of the job has gone."""
+
+
+class Team:
+    """One process, working alone."""
+
+    rank = 0
+    size = 1
+
+    def gather(self, item: Any) -> list[Any]:
+        """Every rank's item, in order. An item is anything that JSON can hold."""
+        return [item]
+
+    def average(self, tensors: "list[Tensor]") -> None:
+        """Replace each tensor with its mean over the ranks."""
+
+    def device(self, name: str) -> str:
+        return name
+
+
+class Distributed(Team):
+    def __init__(self) -> None:
+        import torch.distributed
+
+        if not torch.distributed.is_initialized():
+            torch.distributed.init_process_group()
+        self.rank, self.size = torch.distributed.get_rank(), torch.distributed.get_world_size()
+
+    def gather(self, item: Any) -> list[Any]:
+        import torch
+
+        # Bytes of JSON, because `all_gather_object` would unpickle whatever a peer sends.
+        mine = torch.frombuffer(bytearray(json.dumps(item), "ascii"), dtype=torch.uint8)
+        longest = torch.tensor([len(mine)])
+        with _talking():
+            torch.distributed.all_reduce(longest, torch.distributed.ReduceOp.MAX)
+            padded = torch.full((self.size + 1, int(longest)), ord(" "), dtype=torch.uint8)
+            padded[-1, : len(mine)] = mine
+            torch.distributed.all_gather(list(padded[:-1]), padded[-1])
+        return [json.loads(row.numpy().tobytes()) for row in padded[:-1]]
+
+    def average(self, tensors: "list[Tensor]") -> None:
+        import torch
+
+        flat = torch.cat([tensor.flatten() for tensor in tensors]).div_(self.size)
+        with _talking():
+            torch.distributed.all_reduce(flat)
+        for tensor, part in zip(tensors, flat.split([t.numel() for t in tensors]), strict=True):
+            tensor.copy_(part.view(tensor.shape))
+
+    def device(self, name: str) -> str:
+        return f"cuda:{os.environ.get('LOCAL_RANK', '0')}" if name == "cuda" else name
+
+
+@contextmanager
+def _talking() -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:
+        raise TeamError(f"another process of this job has stopped: {error}") from None
+
+
+@cache
+def current_team() -> Team:
+    return Distributed() if int(os.environ.get("WORLD_SIZE", "1")) > 1 else Team()

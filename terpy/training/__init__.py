@@ -1,0 +1,1 @@
+"""Training networks and a program together, on mini-batches."""

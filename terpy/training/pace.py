@@ -1,0 +1,41 @@
+"""When to cool the learning rate down, and when to stop."""
+
+import math
+from dataclasses import dataclass, field
+
+import os
+P = lambda k, d: float(os.environ.get(k, d))
+CHECK_EVERY = 50
+WARM_UP = 20
+GOOD = 0.75
+"""Below this accuracy a plateau may only be a wrong program, so it is waited out for longer."""
+LONG_WAIT = 3000
+COOLING = 0.4
+"""The cool-down's length, as a share of the steps before it."""
+
+
+@dataclass
+class Pace:
+    """Training is on a plateau when the last third of it was little better than the third before."""
+
+    least_gain: float
+    losses: list[float] = field(default_factory=list)
+    """The best restart's mean loss between each check and the one before."""
+    cooling_from: int | None = None
+    last_step: float = math.inf
+
+    def rate(self, step: int) -> float:
+        """The share of the full learning rate to use."""
+        if self.cooling_from is None:
+            return min(1, (step + 1) / WARM_UP)
+        return (self.last_step - step) / (self.last_step - self.cooling_from)
+
+    def note(self, step: int, loss: float, accuracy: float) -> None:
+        self.losses.append(loss)
+        third = len(self.losses) // 3
+        if self.cooling_from is not None or third < 2 or (accuracy < GOOD and step < LONG_WAIT):
+            return
+        before, after = sum(self.losses[-2 * third : -third]), sum(self.losses[-third:])
+        if before - after < max(P("GAIN", 0.1) * before, self.least_gain * third):
+            self.cooling_from = step
+            self.last_step = step + CHECK_EVERY * math.ceil(COOLING * step / CHECK_EVERY)

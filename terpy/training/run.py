@@ -1,0 +1,111 @@
+"""The training loop: steps, checks, progress and saves."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from terpy.data.archive import Archive
+from terpy.data.examples import Examples
+from terpy.model import saving
+from terpy.model.dataset import Dataset
+from terpy.model.learned import LearnedProgram
+from terpy.model.result import Result
+from terpy.model.scoring import scored
+from terpy.search.budget import Budget
+from terpy.training import checkpoints
+from terpy.training.interrupts import deferred_interrupt
+from terpy.training.pace import CHECK_EVERY
+from terpy.training.plan import Plan
+from terpy.training.trainer import Trainer
+
+SECONDS_BETWEEN_SAVES = 5
+GLANCE = 100
+"""How many held-out examples give the accuracy that progress shows."""
+HISTORY_GROWTH = 1.08
+"""Records thin out as the run goes on, so that the history stays small."""
+
+
+class Run:
+    def __init__(
+        self,
+        trainer: Trainer,
+        plan: Plan,
+        data: Dataset,
+        budget: Budget,
+        save: Path | None,
+        watched: Sequence[tuple[LearnedProgram, Dataset]],
+    ) -> None:
+        self.trainer, self.plan, self.data, self.budget = trainer, plan, data, budget
+        self.save_path = save if trainer.team.rank == 0 else None
+        self.watched = [(program, self._glance(its_data)) for program, its_data in watched]
+        self.glance = self._glance(data)
+        self.history: list[dict[str, Any]] = []
+        self.saved_at = -float("inf")
+        self.note = "starting"
+
+    def _glance(self, data: Dataset) -> list[Examples]:
+        return [next(data.held_out(GLANCE, self.plan.seed, GLANCE), data.test)]
+
+    def run(self) -> Result:
+        trainer, budget = self.trainer, self.budget
+        budget.steps, stop = trainer.steps, False
+        self._record(None)
+        with deferred_interrupt(budget):
+            while not stop and budget.steps_left > 0 and trainer.steps < trainer.pace.last_step:
+                stop = trainer.step(budget.spent)
+                budget.steps = trainer.steps
+                if trainer.steps % CHECK_EVERY == 0:
+                    self._check()
+                budget.report(self.note)
+            state = self._state()
+            trainer.choose_best()
+            result = self._result()
+            self._save(result, state)
+        self._record(None)
+        result = scored(result, self.data, self.plan.seed)
+        result.seconds = budget.seconds
+        self._save(result, state)
+        return result
+
+    def _check(self) -> None:
+        loss = self.trainer.check()
+        if self.trainer.steps >= HISTORY_GROWTH * self.history[-1]["step"]:
+            self._record(loss)
+        if time.monotonic() - self.saved_at >= SECONDS_BETWEEN_SAVES:
+            self._save(self._result(), self._state())
+
+    def _record(self, loss: float | None) -> None:
+        trainer, model = self.trainer, self.trainer.model
+        score = model.program(trainer.best).score(self.glance)
+        earlier = {p.task.name: p.score(examples).accuracy for p, examples in self.watched}
+        self.history.append(
+            {
+                "step": trainer.steps,
+                "loss": loss,
+                "accuracy": score.accuracy if score.examples else None,
+                "watched": earlier,
+                "chances": model.params.chances()[:, trainer.best].tolist(),
+            }
+        )
+        parts = [] if loss is None else [f"loss {loss:.3f}"]
+        parts += [f"held-out {score.accuracy:.0%}"] if score.examples else []
+        self.note = ", ".join([*parts, *(f"{name} {share:.0%}" for name, share in earlier.items())])
+
+    def _result(self) -> Result:
+        trainer = self.trainer
+        program, method = trainer.model.program(trainer.best), trainer.model.estimator.name
+        seconds, steps = self.budget.seconds, trainer.steps
+        return Result("trained", program, method, seconds, 0, steps, history=self.history)
+
+    def _state(self) -> Archive | None:
+        if self.save_path is None:
+            return None
+        return checkpoints.to_archive({"plan": asdict(self.plan), **self.trainer.state_dict()})
+
+    def _save(self, result: Result, state: Archive | None) -> None:
+        if self.save_path:
+            self.trainer.require_finite()
+            saving.save(result, self.save_path, state)
+            self.saved_at = time.monotonic()

@@ -1,0 +1,168 @@
+"""`train`: fit networks and a program together, to data that may be noisy."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import nn
+
+from terpy.data.archive import Archive, opening, read_archive
+from terpy.data.examples import NO_EXAMPLES, Examples
+from terpy.data.readers import ExampleSource
+from terpy.errors import TerpyError, unknown_name
+from terpy.estimators import ESTIMATORS
+from terpy.model import saving
+from terpy.model.dataset import Dataset, PoolSources
+from terpy.model.devices import find_device, torch_threads
+from terpy.model.learned import LearnedProgram
+from terpy.model.module import TaskModule
+from terpy.model.networks import Networks
+from terpy.model.result import Result
+from terpy.model.task import Task, as_task
+from terpy.search.budget import (
+    Budget,
+    OutOfTimeError,
+    Reporter,
+    check_counts,
+    check_seed,
+    default_threads,
+)
+from terpy.search.team import Team, current_team
+from terpy.training import checkpoints
+from terpy.training.feeds import ExamplesFeed, Feed, LoaderFeed, SpecFeed, hold_out_some
+from terpy.training.plan import FINE_TUNING, Plan, default_batch_size, default_restarts
+from terpy.training.run import Run
+from terpy.training.trainer import Trainer
+
+Where = str | PathLike[str]
+NetSource = nn.Module | Result | Where | tuple[Where, str]
+"""Your own module; or where to start from: a result, a saved model, or that and a name in it."""
+
+
+def train(
+    task: Task | Where,
+    examples: ExampleSource | Iterable[Mapping[str, Any]] | None = None,
+    *,
+    method: str = "auto",
+    seed: int = 0,
+    timeout: float | None = None,
+    steps: int | None = None,
+    restarts: int | None = None,
+    batch_size: int | None = None,
+    threads: int | None = None,
+    device: str = "cpu",
+    test: ExampleSource | None = None,
+    rename: Mapping[str, str] | None = None,
+    pools: PoolSources | None = None,
+    nets: Mapping[str, NetSource] | None = None,
+    freeze: Collection[str] = (),
+    watch: Sequence[Result] = (),
+    save: Where | None = None,
+    resume: Where | None = None,
+    progress: Reporter | None = None,
+) -> Result:
+    """Train until it stops improving, and score the discrete program on held-out examples.
+
+    `examples` may also be a `DataLoader` of dicts. The programs in `watch` are scored as training
+    goes on, on the networks that they share with this task by name.
+
+    >>> train("digit_addition", steps=2).status
+    'trained'
+    """
+    budget, task, team = Budget(timeout, steps, progress), as_task(task), current_team()
+    check_counts(restarts=restarts, threads=threads, batch_size=batch_size)
+    check_seed(seed)
+    if method != "auto" and method not in ESTIMATORS:
+        raise TerpyError(unknown_name("gradient method", method, ["auto", *ESTIMATORS]))
+    place, sources = find_device(team.device(device)), dict(nets or {})
+    names = [net.name for net in task.program.nets]
+    for name in {*sources, *freeze}.difference(names):
+        raise TerpyError(unknown_name("network", name, names))
+    if save is not None:
+        saving.check_save_path(Path(save), task)
+
+    is_loader = not isinstance(examples, str | PathLike | Sequence | Mapping | Examples | None)
+    given: Any = NO_EXAMPLES if is_loader else examples
+    known = {pool.name for program in (task, *(r.program.task for r in watch)) for pool in program.program.pools}
+    own_pools = _pools_for(task, pools, others=known)
+    data = Dataset(task.program, given, test, rename, own_pools)
+    if not is_loader:
+        data.require_examples()
+    try:
+        lowered = task.lowered(budget.check_time if team.size == 1 else lambda: None)
+    except OutOfTimeError:
+        raise TerpyError("time ran out while the circuit was being built; raise --timeout") from None
+
+    modules = {name: net for name, net in sources.items() if isinstance(net, nn.Module)}
+    starts = {name: net for name, net in sources.items() if not isinstance(net, nn.Module)}
+    size = batch_size or default_batch_size(lowered)
+    rates = {n: 0 if n in freeze else FINE_TUNING if n in starts else 1.0 for n in names}
+    plan = Plan(method, seed, restarts or default_restarts(lowered, size), size, rates)
+    saved, state = None, None
+    if resume is not None:
+        saved, state, plan = _resumed(Path(resume), task)
+
+    hold_out_some(data, plan.seed)
+    feed = LoaderFeed(examples, data) if is_loader else _feed(data, plan, team)  # type: ignore[arg-type]
+    # Your own modules may draw from torch's global generator: it is seeded, and then put back.
+    with torch_threads(threads or default_threads()), torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(plan.seed)
+        model = TaskModule(task, plan.method, plan.restarts, modules, plan.seed, place).train()
+        for name, start in starts.items():
+            _start_from(start, name, model.nets)
+        with model.nets.frozen([name for name, rate in plan.rates.items() if not rate]):
+            trainer = Trainer(model, feed, team, plan.rates)
+            if resume is not None and saved and state:
+                for name in names:
+                    saving.load_weights(model.nets[name], saved, name, Path(resume))
+                with opening(Path(resume)):
+                    trainer.load_state_dict(state)
+            watched = [_watched(result, model.nets, pools) for result in watch]
+            result = Run(trainer, plan, data, budget, Path(save) if save else None, watched).run()
+    model.eval()
+    return result
+
+
+def _pools_for(task: Task, pools: PoolSources | None, others: Collection[str]) -> PoolSources:
+    """The pools that are not there only for other tasks."""
+    own = [pool.name for pool in task.program.pools]
+    return {name: pool for name, pool in (pools or {}).items() if name in own or name not in others}
+
+
+def _feed(data: Dataset, plan: Plan, team: Team) -> Feed:
+    size = max(1, plan.batch_size // team.size)
+    if data.has_spec:
+        return SpecFeed(data, size, plan.seed, team)
+    return ExamplesFeed(data.examples, size, plan.seed, team)
+
+
+def _resumed(path: Path, task: Task) -> tuple[Archive, dict[str, Any], Plan]:
+    saved = read_archive(path)
+    with opening(path):
+        state = checkpoints.from_archive(saved, path)
+        if saved.fields["task"] != task.source_alone:
+            raise TerpyError(f"{path} was trained on another task, or with other --set values")
+        plan = Plan(**state["plan"])
+        check_counts(restarts=plan.restarts, batch_size=plan.batch_size)
+        return saved, state, plan
+
+
+def _start_from(start: Result | Where | tuple[Where, str], name: str, networks: Networks) -> None:
+    if isinstance(start, Result):
+        saving.load_weights(networks[name], saving.to_archive(start), name, repr(start))
+        return
+    path, other = start if isinstance(start, tuple) else (start, name)
+    saving.load_weights(networks[name], read_archive(Path(path)), other, Path(path))
+
+
+def _watched(
+    earlier: Result, networks: Networks, pools: PoolSources | None
+) -> tuple[LearnedProgram, Dataset]:
+    task, own = earlier.program.task, earlier.program.networks
+    modules = dict(own.named_children() if own else ())
+    modules |= {name: net for name, net in networks.named_children() if name in modules}
+    shared = Networks(task.program, modules, None).to(networks.anchor.device)
+    data = Dataset(task.program, pools=_pools_for(task, pools, others=pools or ()))
+    return LearnedProgram(task, earlier.program.candidate, shared), data
