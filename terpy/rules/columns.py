@@ -98,7 +98,7 @@ def _distinct_texts(cells: Cells) -> tuple[NDArray[np.intp], list[str]]:
 
 def _recoded(codes: NDArray[np.integer], texts: list[str]) -> pd.Categorical:
     merged, distinct = pd.factorize(np.array(texts, object), sort=True)
-    return pd.Categorical.from_codes(merged[codes], pd.Index(distinct, object), validate=False)
+    return pd.Categorical.from_codes(merged[codes], pd.Index(distinct, dtype=object))
 
 
 def _is_number_type(cells: Cells) -> bool:

@@ -12,7 +12,7 @@ from terpy.rules.conditions import Condition
 from terpy.rules.questions import Question, about_categories, about_numbers, is_identifier
 from terpy.rules.rows import Rows, count, pack
 
-CUTS = 7
+CUTS = 11
 FINE_CUTS = 255
 
 

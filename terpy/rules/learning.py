@@ -97,7 +97,7 @@ def _held_out(labels: NDArray[np.intp], options: Options) -> NDArray[np.bool_]:
     if len(labels) >= FEWEST_ROWS_TO_SPLIT:
         shuffled = np.lexsort([np.random.default_rng(options.seed).random(len(labels)), labels])
         folds[shuffled] = np.arange(len(labels)) % FOLDS
-    return np.equal(folds, np.arange(options.restarts)[:, None] % FOLDS)
+    return np.array([folds == restart % FOLDS for restart in range(options.restarts)])
 
 
 def _selections(

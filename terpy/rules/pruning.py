@@ -12,6 +12,7 @@ from terpy.rules.rows import Rows, count, covered, leave_one_out, literal_rows
 
 MOST_SWEEPS = 2
 RULES_AT_ONCE = 32
+EXCHANGES_TO_TRY = 6
 SLACK = 1e-9
 SWAP_SHARE = 0.3
 """Of a literal's price: what an exchange must gain, since one of many will gain by chance."""
@@ -109,24 +110,41 @@ def _best_rule(truth: Rows, old: Rule | None, pool: Pool, goal: Goal, swaps: boo
         starts.append(pool.rules[goal.worth(pool.covers, pool.sizes).argmax()])
     best, most = None, 0.0
     for start in dict.fromkeys(starts):
-        rule, worth = _polished(truth, start, goal, swaps)
+        rule, worth = (_exchanged if swaps else _shortened)(truth, start, goal)
         if worth > most + SLACK:
             best, most = rule, worth
     return best
 
 
-def _polished(truth: Rows, rule: Rule, goal: Goal, swaps: bool) -> tuple[Rule, float]:
+def _shortened(truth: Rows, rule: Rule, goal: Goal) -> tuple[Rule, float]:
+    """The rule without the literals that do not pay, and its worth."""
     worth = float(goal.worth(covered(truth, rule), len(rule) + 1))
+    while len(rule) > 1:
+        without = goal.worth(_rests(truth, rule), len(rule))
+        if without.max() <= worth:
+            break
+        rule, worth = rule - {sorted(rule)[without.argmax()]}, without.max()
+    return rule, worth
+
+
+def _exchanged(truth: Rows, rule: Rule, goal: Goal) -> tuple[Rule, float]:
+    """The rule after every exchange of a literal that pays, and its worth."""
+    rule, worth = _shortened(truth, rule, goal)
     while True:
-        literals, rests = sorted(rule), leave_one_out(literal_rows(truth, [rule])[:, 0])
-        dropped = goal.worth(rests, len(rule))
-        if len(rule) > 1 and dropped.max() > worth:
-            rule, worth = rule - {literals[dropped.argmax()]}, dropped.max()
-            continue
-        if not swaps:
+        literals = sorted(rule)
+        worths = np.array([goal.outside(~rest).worth(truth, 0) for rest in _rests(truth, rule)])
+        worths[:, [bit for bit, _ in literals], [int(value) for _, value in literals]] = -np.inf
+        # An exchange that gains nothing in itself may let another literal go, so try several.
+        leading = np.argsort(-worths, axis=None, kind="stable")[:EXCHANGES_TO_TRY]
+        tried = [
+            _shortened(truth, (rule - {literals[old]}) | {(int(bit), bool(value))}, goal)
+            for old, bit, value in zip(*np.unravel_index(leading, worths.shape), strict=True)
+        ]
+        best, most = max(tried, key=lambda trial: trial[1])
+        if most <= worth + SWAP_SHARE * goal.price:
             return rule, worth
-        swapped = np.array([goal.outside(~rest).worth(truth, len(rule) + 1) for rest in rests])
-        if swapped.max() <= worth + SLACK + SWAP_SHARE * goal.price:
-            return rule, worth
-        old, bit, value = np.unravel_index(swapped.argmax(), swapped.shape)
-        rule, worth = rule - {literals[old]} | {(int(bit), bool(value))}, swapped.max()
+        rule, worth = best, most
+
+
+def _rests(truth: Rows, rule: Rule) -> Rows:
+    return leave_one_out(literal_rows(truth, [rule])[:, 0])

@@ -44,7 +44,8 @@ def about_numbers(column: Column, values: NDArray[np.float64], cuts: int) -> lis
     if len(distinct) <= FEW:
         questions += _equalities(column, distinct[1:-1].tolist())
     elif len(gaps) > cuts:
-        shares = np.arange(1, cuts + 1) / (cuts + 1) * counts.sum()
+        # Closer together in the tails, where rare classes live.
+        shares = np.sin(np.linspace(0, np.pi / 2, cuts + 2)[1:-1]) ** 2 * counts.sum()
         gaps = np.unique(np.searchsorted(counts.cumsum(), shares).clip(max=gaps[-1]))
     for gap in gaps:
         cut = _round_between(float(distinct[gap]), float(distinct[gap + 1]))

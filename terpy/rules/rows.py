@@ -36,7 +36,8 @@ def literal_rows(truth: Rows, rules: Sequence[Rule]) -> Rows:
 
 
 def covered(truth: Rows, rule: Rule) -> Rows:
-    return reduce(and_, [truth[bit, int(value)] for bit, value in rule])
+    rows: Rows = reduce(and_, [truth[bit, int(value)] for bit, value in rule])
+    return rows
 
 
 def leave_one_out(literals: Rows) -> Rows:

@@ -63,7 +63,7 @@ class RuleSet:
         for rows, rule in zip(holds, self.rules, strict=True):
             for condition in rule.conditions:
                 rows &= condition.holds(values[condition.column])
-        return holds.argmax(0)
+        return np.asarray(holds.argmax(0))
 
     def predict(self, table: Table) -> list[str]:
         """The class of each row."""

@@ -29,7 +29,7 @@ class Sample:
         return np.bitwise_or.reduce(np.delete(self.classes, label, 0))  # type: ignore[no-any-return]
 
     def caught(self, rules: list[Rule]) -> Rows:
-        rows = np.zeros_like(self.classes[0])
+        rows: Rows = np.zeros_like(self.classes[0])
         for rule in rules:
             rows |= covered(self.truth, rule)
         return rows

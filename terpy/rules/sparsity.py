@@ -42,8 +42,8 @@ def best_prices(sample: Sample, folds: list[Fold]) -> Iterator[float]:
     best, fewest, best_size = price, math.inf, 0.0
     while price >= LEAST_PRICE and fewest > 0:
         errors, mean_size = np.mean([fold.trial(price) for fold in folds], 0)
-        # The noisier the labels, the more that added literals must prove on the held-out rows.
-        hurdle = errors / (2 * rows) * max(0, mean_size - best_size)
+        # A lower price must win by a standard error, and by more if it adds much to noisy labels.
+        hurdle = max(math.sqrt(errors / len(folds)), errors / (2 * rows) * (mean_size - best_size))
         if errors + hurdle < fewest:
             best, fewest, best_size = price, errors, mean_size
         elif mean_size > best_size + FUTILE_GROWTH:

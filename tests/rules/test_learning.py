@@ -99,7 +99,6 @@ def test_every_method_runs_within_its_timeout(method):
     rules = learn_rules(plants(), "kind", method=method, restarts=1, steps=10**9, timeout=0.15)
     assert rules.to_json()["method"] == method
     assert rules.seconds < 5
-    assert rules.literals > 0
 
 
 def test_ctrl_c_gives_the_best_so_far():

@@ -1,0 +1,179 @@
+"""The rule learner beside RIPPER and CART, on planted formulas, and at scale.
+
+python benchmarks/rules.py tables FOLDER    # CSV files whose target column is `class`
+python benchmarks/rules.py alone FOLDER     # without the peers; takes --steps and --method
+python benchmarks/rules.py untuned | planted | scale
+"""
+
+import argparse
+import resource
+import tempfile
+import time
+import warnings
+from collections.abc import Callable, Iterable
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from multiprocessing import get_context
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from planted import ALL_ROWS, planted_labels, planted_table
+
+from terpy.rules import learn_rules
+from terpy.rules.options import Options
+
+Fitted = tuple[Callable[[pd.DataFrame], Any], int]
+"""A way to predict, and the literals in the model."""
+Learner = Callable[[pd.DataFrame, Any], Fitted]
+
+
+def terpy(x: pd.DataFrame, y: Any, **options: Any) -> Fitted:
+    rules = learn_rules(x.assign(target=y), "target", **options)
+    return rules.predict, rules.literals
+
+
+def ripper(x: pd.DataFrame, y: Any) -> Fitted:
+    """wittgenstein's defaults, with rules for the rarer class."""
+    from wittgenstein import RIPPER
+
+    common, rare = pd.Series(y).value_counts().index
+    model = RIPPER(random_state=0)
+    model.fit(x.assign(target=y), class_feat="target", pos_class=rare)
+    return lambda x: np.where(model.predict(x), rare, common), model.ruleset_.count_conds()
+
+
+def cart(x: pd.DataFrame, y: Any, **settings: Any) -> Fitted:
+    """A tree on one-hot categories. Its literals are the tests on the paths to all its leaves."""
+    from sklearn.tree import DecisionTreeClassifier
+
+    bits = pd.get_dummies(x)
+    model = DecisionTreeClassifier(random_state=0, **settings).fit(bits, y)
+    depths = model.tree_.compute_node_depths()[model.tree_.children_left < 0] - 1
+    return (
+        lambda x: model.predict(pd.get_dummies(x).reindex(columns=bits.columns, fill_value=False)),
+        int(depths.sum()),
+    )
+
+
+def measure(learner: Learner, x: pd.DataFrame, y: Any, truth: Any) -> dict[str, float]:
+    """Means over five stratified folds. Training sees `y`, and `truth` scores the predictions."""
+    from sklearn.model_selection import StratifiedKFold
+
+    results = []
+    for train, test in StratifiedKFold(5, shuffle=True, random_state=0).split(x, y):
+        start = time.perf_counter()
+        predict, literals = learner(x.iloc[train], y[train])
+        seconds = time.perf_counter() - start
+        results.append((100 * np.mean(predict(x.iloc[test]) == truth[test]), literals, seconds))
+    means = dict(zip(["%", "literals", "s"], np.mean(results, 0), strict=True))
+    return means | {"slowest": max(seconds for *_, seconds in results)}
+
+
+def compare(tables: Iterable[tuple[str, pd.DataFrame, Any, Any]], seed: int) -> None:
+    accuracies = []
+    for name, x, y, truth in tables:
+        trees = [{}, {"max_depth": 5}, {"min_samples_leaf": 20}]
+        found = {
+            "terpy": measure(partial(terpy, seed=seed), x, y, truth),
+            # The best of three trees on the test folds, which flatters CART.
+            "CART": max(
+                (measure(partial(cart, **tree), x, y, truth) for tree in trees),
+                key=lambda result: result["%"],
+            ),
+        }
+        if len(set(y)) == 2:
+            found["RIPPER"] = measure(ripper, x, y, truth)
+        accuracies.append({learner: result["%"] for learner, result in found.items()})
+        print(pd.DataFrame(found).T.rename_axis(columns=name).round(2), flush=True)
+    print("mean %", pd.DataFrame(accuracies).mean(skipna=False).round(2).to_dict())
+
+
+def csv_tables(folder: Path) -> Iterable[tuple[str, pd.DataFrame, Any, Any]]:
+    for path in sorted(folder.glob("*.csv")):
+        x = pd.read_csv(path, dtype=object, keep_default_na=False)
+        y = x.pop("class").to_numpy(str)
+        yield path.stem, x, y, y
+
+
+def untuned_tables() -> Iterable[tuple[str, pd.DataFrame, Any, Any]]:
+    from sklearn import datasets
+
+    for name in ["iris", "wine", "breast_cancer", "digits"]:
+        x, y = getattr(datasets, f"load_{name}")(return_X_y=True, as_frame=True)
+        yield name, x, y.to_numpy(str), y.to_numpy(str)
+    for noise in [0.1, 0.25]:
+        x, truth, y = planted_table(2000, 20, noise, seed=1)
+        yield f"planted, {noise:.0%} flipped", x, y.astype(str), truth.astype(str)
+
+
+def alone(folder: Path, **options: Any) -> None:
+    found = {
+        n: measure(partial(terpy, **options), x, y, truth) for n, x, y, truth in csv_tables(folder)
+    }
+    print(pd.DataFrame(found).T.round(2))
+
+
+def planted(method: str, seeds: int) -> None:
+    table = pd.DataFrame(ALL_ROWS.astype(int)).add_prefix("x")
+    found = []
+    for seed in range(seeds):
+        labelled = table.assign(y=planted_labels(ALL_ROWS, np.random.default_rng(seed)))
+        rules = learn_rules(labelled, "y", method=method, seed=seed, timeout=10)
+        found.append((rules.score(labelled) == 1 and len(rules.rules) - 1 <= 5, rules.seconds))
+    exact, seconds = zip(*found, strict=True)
+    print(f"{method}: {sum(exact)} of {seeds} exact in 5 rules; slowest {max(seconds):.1f} s")
+
+
+def write_large_table(path: Path, rows: int) -> None:
+    table, _, noisy = planted_table(rows, 200, 0.05, seed=2)
+    table.assign(y=noisy).to_csv(path, index=False)
+
+
+def learn_large_table(path: Path, rows: int) -> str:
+    start = time.perf_counter()
+    rules = learn_rules(path, "y")
+    seconds = time.perf_counter() - start
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+    table, truth, _ = planted_table(rows, 200, 0.05, seed=2)
+    right = rules.score(table.assign(y=truth))
+    return f"{rows} rows: {seconds:.1f} s, {peak:.2f} GB, {rules.literals} literals, {right:.2%}"
+
+
+def scale() -> None:
+    """From a CSV file to rules, each size in a fresh process so that its peak memory is its own."""
+    pool = ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1)
+    with pool, tempfile.TemporaryDirectory() as folder:
+        for rows in [25_000, 50_000, 100_000]:
+            pool.submit(write_large_table, Path(folder, "table.csv"), rows).result()
+            print(
+                pool.submit(learn_large_table, Path(folder, "table.csv"), rows).result(), flush=True
+            )
+
+
+def main() -> None:
+    parts: dict[str, Callable[[], object]] = {
+        "tables": lambda: compare(csv_tables(args.folder), args.seed),
+        "alone": lambda: alone(args.folder, seed=args.seed, steps=args.steps, method=args.method),
+        "untuned": lambda: compare(untuned_tables(), args.seed),
+        "planted": lambda: planted(args.method, seeds=10),
+    }
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("part", choices=[*parts, "scale"])
+    parser.add_argument("folder", nargs="?", type=Path, default=Path())
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--method", default=Options.method, help="for alone and planted")
+    parser.add_argument("--steps", type=int, default=Options.steps, help="for alone")
+    args = parser.parse_args()
+    if args.part == "scale":
+        scale()
+        return
+    warnings.filterwarnings("ignore", module="wittgenstein")
+    # The first fit imports torch, which is not training time.
+    terpy(pd.DataFrame({"x": [0, 1]}), ["no", "yes"], steps=1)
+    parts[args.part]()
+
+
+if __name__ == "__main__":
+    main()
