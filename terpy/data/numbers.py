@@ -23,6 +23,8 @@ PATTERNS = {
     for mark, between in GROUPING.items()
 }
 
+GROUPED_BY_POINTS = re.compile(r"-?(\d+|[1-9]\d{0,2}\.\d{3})")
+
 
 def as_numbers(column: "pd.Series[str]") -> NDArray[np.float64] | None:
     """The column's numbers, NaN for an empty cell, or None if it holds other text.
@@ -34,6 +36,12 @@ def as_numbers(column: "pd.Series[str]") -> NDArray[np.float64] | None:
     numbers = np.full(len(texts), np.nan)
     filled = texts != ""
     texts = texts[filled]
+    dotted = next((text for text in texts if "." in text), "")
+    if dotted and column.attrs.get(DECIMAL_COMMA) and all(map(GROUPED_BY_POINTS.fullmatch, texts)):
+        raise DataError(
+            f"{_place(column, dotted)} may have a decimal point or a thousands separator; "
+            f"write {dotted.replace('.', ',')} or {dotted.replace('.', '')}"
+        )
     # Python's own float is much quicker than the patterns, but it also reads 1_2 as twelve.
     with suppress(ValueError):
         numbers[filled] = texts.astype(float)

@@ -45,7 +45,7 @@ def read_table(path: Path, expected: Collection[str] = ()) -> pd.DataFrame:
         table = _read_body(text, layout)
     except DataError as error:
         raise DataError(f"{path}, {error}") from None
-    table.attrs[DECIMAL_COMMA] = layout.separator == ";"
+    table.attrs[DECIMAL_COMMA] = layout.separator == ";" and bool(re.search(r",(?<=\d,)\d", text))
     return table
 
 

@@ -88,6 +88,7 @@ def test_numbers(cells, numbers):
     ("text", "message"),
     [
         ('x,y\n7,a\n"1,234",b\n', "line 3: '1,234' in column 'x' may have a decimal comma"),
+        ("x;y\n7;0,5\n1.200;2\n", "line 3: '1.200' in column 'x' may have a decimal point"),
         ("x,y\n7,a\nseven,b\n", "line 3: 'seven' in column 'x' is not a number"),
         ("x;y\n1.5;a\n2,5;b\n", "line 3: '2,5' in column 'x' has a decimal comma, but"),
     ],
