@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from terpy.language.diagnostics import TaskError
     from terpy.language.interpreter import Fault
     from terpy.model.result import Result
+    from terpy.model.scoring import score
     from terpy.model.task import Task, load, parse
     from terpy.nn.training import optimizer
     from terpy.report.magic import load_ipython_extension
@@ -38,6 +39,7 @@ _HOMES = {
     "optimizer": "nn.training",
     "parse": "model.task",
     "restore": "restoring",
+    "score": "model.scoring",
     "solve": "search.solve",
     "train": "training.train",
 }
@@ -56,6 +58,7 @@ __all__ = [
     "optimizer",
     "parse",
     "restore",
+    "score",
     "solve",
     "train",
 ]

@@ -14,6 +14,10 @@ class DataError(TerpyError, ValueError):
     """A mistake in examples, a table, a pool or a saved model."""
 
 
+class JobError(TerpyError):
+    """Another process of a `torchrun` job has gone."""
+
+
 class MissingExtraError(TerpyError, ImportError):
     """A feature needs an optional package that is not installed."""
 

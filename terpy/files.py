@@ -1,6 +1,6 @@
 """Reading and writing users' files, with errors that name the file."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -33,8 +33,17 @@ def replacing(path: Path) -> Iterator[Path]:
             scratch.unlink()
 
 
-def check_writable(path: Path) -> None:
-    """Refuse before a long job a path that `replacing` would refuse after it."""
+def make_folder(path: Path) -> None:
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise DataError(f"cannot make the folder {path}: {error.strerror}") from None
+
+
+def check_writable(path: Path, inputs: Iterable[str | Path | None] = ()) -> None:
+    """Refuse before a long job a path that would fail after it, or that the job reads."""
+    if path.resolve() in {Path(read).resolve() for read in inputs if read}:
+        raise DataError(f"saving to {path} would overwrite an input; choose another name")
     if path.is_dir():
         raise DataError(f"cannot write {path}: it is a folder")
     try:

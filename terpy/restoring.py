@@ -28,9 +28,18 @@ def restore(
     if archive.kind == saving.KIND:
         return saving.from_archive(archive, Path(path), nets or {}, settings)
     if archive.kind != "rules":
-        raise DataError(f"{path} holds a '{archive.kind}', which this terpy cannot open; upgrade it")
+        raise DataError(
+            f"{path} holds a '{archive.kind}', which this terpy cannot open; upgrade it"
+        )
     if nets or settings:
         raise DataError(f"{path} is a rule set, which has no constants or networks to set")
     from terpy.rules import RuleSet
 
     return RuleSet.from_archive(archive)
+
+
+def restore_program(path: str | PathLike[str]) -> Result:
+    opened = restore(path)
+    if not isinstance(opened, Result):
+        raise DataError(f"{path} is a rule set, not a task's model")
+    return opened

@@ -42,7 +42,7 @@ class Differentiable:
         return Differentiable, (self.circuit,)
 
     def __call__(self, leaves: Tensor) -> Tensor:
-        roots: Tensor = _Evaluate.apply(self, leaves)
+        roots: Tensor = _Evaluate.apply(self, leaves)  # type: ignore[no-untyped-call]
         return roots
 
     def log_loss(self, leaves: Tensor, weights: Tensor, epsilon: Tensor) -> tuple[Tensor, Tensor]:
@@ -50,12 +50,15 @@ class Differentiable:
 
         This makes one pass over the circuit, where calling it and then `backward` makes two.
         """
-        losses, roots = _LogLoss.apply(self, leaves, weights, epsilon, torch.is_grad_enabled())
+        learning = torch.is_grad_enabled()
+        losses, roots = _LogLoss.apply(self, leaves, weights, epsilon, learning)  # type: ignore[no-untyped-call]
         return losses, roots
 
     def run(self, which: Pass, *leaves: Tensor) -> tuple[Tensor, Tensor]:
         """The roots; and, past the forward pass, the gradient for each leaf."""
-        stacked = torch.cat([part.detach() for part in leaves]) if leaves[1:] else leaves[0].detach()
+        stacked = (
+            torch.cat([part.detach() for part in leaves]) if leaves[1:] else leaves[0].detach()
+        )
         key = which, stacked.device, stacked.dtype
         if key not in self._evaluators:
             circuit = self.circuit
@@ -97,11 +100,10 @@ class _LogLoss(torch.autograd.Function):
             roots, gradient = circuit.run("forward", leaves)
         context.save_for_backward(gradient)
         context.mark_non_differentiable(roots)
-        context.set_materialize_grads(False)
         return (roots + epsilon).log_().mul_(weights).sum(0).neg_(), roots
 
     @staticmethod
     @once_differentiable
-    def backward(context: Any, scale: Tensor, _: None) -> tuple[None, Tensor, None, None, None]:
+    def backward(context: Any, scale: Tensor, _: Tensor) -> tuple[None, Tensor, None, None, None]:
         (gradient,) = context.saved_tensors
         return None, gradient * -scale, None, None, None

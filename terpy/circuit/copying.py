@@ -23,7 +23,9 @@ def copies(template: Circuit, leaves: int, bindings: Nodes, boolean: bool = Fals
     for row in bindings:
         renamed[FIRST_LEAF : template.first_inner] = row
         source = template.starts, template.left, template.right
-        made = _copy(*source, renamed, boolean, FIRST_LEAF + leaves, made, starts, left, right, table)
+        made = _copy(
+            *source, renamed, boolean, FIRST_LEAF + leaves, made, starts, left, right, table
+        )
         roots.append(renamed[template.roots])
     terms = starts[made]
     return Circuit(leaves, starts[: made + 1], left[:terms], right[:terms], np.concatenate(roots))

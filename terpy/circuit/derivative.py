@@ -1,5 +1,7 @@
 """The gradient of a circuit is a circuit, so one evaluator serves both passes."""
 
+from typing import Any
+
 import numpy as np
 
 from terpy.circuit.copying import simplified
@@ -34,7 +36,7 @@ def with_gradient(circuit: Circuit, logarithmic: bool) -> Circuit:
     others = right.copy()
     others[unary] = slopes
     # Each row is the owners, left sides and right sides of some terms.
-    groups = [
+    groups: list[tuple[Any, Any, Any]] = [
         (owners, left, right),
         (shifted, roots, ONE),
         (shifted, epsilon, ONE),

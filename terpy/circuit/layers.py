@@ -1,6 +1,7 @@
 """A circuit sorted into layers whose nodes can be evaluated together, and its torch evaluator."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import torch
@@ -59,7 +60,7 @@ class TorchEvaluator:
         self.roots = torch.as_tensor(circuit.roots, device=device).long()
         owners, ends = circuit.owners(), circuit.starts[layered.bounds].tolist()
         self.layers = []
-        for start, end in zip(ends, ends[1:], strict=False):
+        for start, end in pairwise(ends):
             middle = start + int((circuit.right[start:end] >= 0).sum())
             self.layers.append(
                 [

@@ -52,7 +52,9 @@ class Tape:
         """`[leaves, lanes]` to `[roots, lanes]`, for float32 or for bits packed in uint64."""
         roots = np.empty((len(self.roots), leaves.shape[1]), leaves.dtype)
         rows = self.workspace(leaves.dtype.type)
-        evaluate(self.code, self.roots, rows, np.ascontiguousarray(leaves), roots, 0, leaves.shape[1])
+        evaluate(
+            self.code, self.roots, rows, np.ascontiguousarray(leaves), roots, 0, leaves.shape[1]
+        )
         return roots
 
 

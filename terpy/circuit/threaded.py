@@ -27,14 +27,18 @@ class ThreadedEvaluator:
         lanes = leaves.shape[1]
         roots = leaves.new_empty(len(self.tape.roots), lanes)
         blocks = -(-lanes // FLOAT_LANES)
-        threads = max(1, min(torch.get_num_threads(), blocks, blocks * self.terms // WORTH_A_THREAD))
+        threads = max(
+            1, min(torch.get_num_threads(), blocks, blocks * self.terms // WORTH_A_THREAD)
+        )
         spaces = self.local.__dict__.setdefault("spaces", [])
         spaces += [self.tape.workspace(np.float32) for _ in range(threads - len(spaces))]
         arrays = leaves.contiguous().numpy(), roots.numpy()
 
         def share(thread: int) -> None:
             first, stop = (FLOAT_LANES * (blocks * end // threads) for end in (thread, thread + 1))
-            evaluate(self.tape.code, self.tape.roots, spaces[thread], *arrays, first, min(stop, lanes))
+            evaluate(
+                self.tape.code, self.tape.roots, spaces[thread], *arrays, first, min(stop, lanes)
+            )
 
         with ThreadPoolExecutor(threads) as pool:
             others = [pool.submit(share, thread) for thread in range(1, threads)]

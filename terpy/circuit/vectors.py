@@ -5,6 +5,7 @@ in registers, and LLVM splits it to suit whatever processor this is.
 """
 
 import platform
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -35,6 +36,11 @@ def aligned_rows(rows: int, dtype: type[np.float32] | type[np.uint64]) -> NDArra
     return raw[start : start + size].view(dtype).reshape(rows, width)
 
 
+def _intrinsic(definition: Callable[..., Any]) -> Callable[..., Any]:
+    """Numba's own annotation counts the typing context among a caller's arguments."""
+    return intrinsic(definition)
+
+
 class Row(types.Type):
     def __init__(self, floating: bool) -> None:
         self.floating = floating
@@ -45,10 +51,10 @@ class Row(types.Type):
         return FLOATS if self.floating else BITS
 
 
-@register_model(Row)  # type: ignore[untyped-decorator]
+@register_model(Row)
 class _RowModel(models.PrimitiveModel):
     def __init__(self, manager: Any, row: Row) -> None:
-        super().__init__(manager, row, row.vector)
+        super().__init__(manager, row, row.vector)  # type: ignore[no-untyped-call]
 
 
 def _address(context: Any, builder: Any, rows: Any, array: Any, position: Any) -> Any:
@@ -57,7 +63,7 @@ def _address(context: Any, builder: Any, rows: Any, array: Any, position: Any) -
     return builder.gep(builder.bitcast(data, vector.as_pointer()), [position], inbounds=True)
 
 
-@intrinsic
+@_intrinsic
 def load(_: Any, rows: Any, position: Any) -> Any:
     def generate(context: Any, builder: Any, _: Any, given: Any) -> Any:
         return builder.load(_address(context, builder, rows, *given), align=ALIGNMENT)
@@ -65,7 +71,7 @@ def load(_: Any, rows: Any, position: Any) -> Any:
     return Row(rows.dtype == types.float32)(rows, types.intp), generate
 
 
-@intrinsic
+@_intrinsic
 def store(_: Any, rows: Any, position: Any, row: Any) -> Any:
     def generate(context: Any, builder: Any, _: Any, given: Any) -> None:
         builder.store(given[2], _address(context, builder, rows, *given[:2]), align=ALIGNMENT)
@@ -73,7 +79,7 @@ def store(_: Any, rows: Any, position: Any, row: Any) -> Any:
     return types.void(rows, types.intp, row), generate
 
 
-@intrinsic
+@_intrinsic
 def times(_: Any, left: Any, right: Any) -> Any:
     def generate(_context: Any, builder: Any, _: Any, given: Any) -> Any:
         return builder.fmul(*given, flags=["contract"]) if left.floating else builder.and_(*given)
@@ -81,7 +87,7 @@ def times(_: Any, left: Any, right: Any) -> Any:
     return left(left, right), generate
 
 
-@intrinsic
+@_intrinsic
 def plus(_: Any, left: Any, right: Any) -> Any:
     def generate(_context: Any, builder: Any, _: Any, given: Any) -> Any:
         return builder.fadd(*given, flags=["contract"]) if left.floating else builder.or_(*given)
@@ -89,7 +95,7 @@ def plus(_: Any, left: Any, right: Any) -> Any:
     return left(left, right), generate
 
 
-@intrinsic
+@_intrinsic
 def reciprocal(_: Any, row: Any, slope: Any) -> Any:
     """`1 / max(row, TINY)`, or with `slope` its derivative."""
 
@@ -105,7 +111,7 @@ def reciprocal(_: Any, row: Any, slope: Any) -> Any:
     return row(row, types.boolean), generate
 
 
-@intrinsic
+@_intrinsic
 def swap_float_mode(_: Any, mode: Any, add: Any) -> Any:
     """Set x86's floating-point mode to `mode`, or with `add` its bits; return the mode before.
 

@@ -86,7 +86,9 @@ def to_examples(raw: RawColumns, program: t.Program, rename: Mapping[str, str]) 
     for symbol in program.inputs + program.outputs:
         if symbol.name in given:
             is_tensor = isinstance(cell_type(symbol.type), Tensor)
-            columns[symbol.name] = (_tensors if is_tensor else _positions)(raw, given[symbol.name], symbol)
+            columns[symbol.name] = (_tensors if is_tensor else _positions)(
+                raw, given[symbol.name], symbol
+            )
         elif symbol.role == "input":
             raise DataError(f"{raw.origin} gives no values for the input '{symbol.name}'")
         else:

@@ -11,28 +11,22 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from terpy.data.columns import RawColumns, task_names
+from terpy.data.examples import column_header
 from terpy.data.numbers import read_numbers
 from terpy.data.tables import read_table
 from terpy.errors import DataError
 from terpy.language import typed as t
-from terpy.language.types import Discrete, Tensor, Type, cell_name, cell_type, shape
+from terpy.language.types import Discrete, cell_name, cell_type, full_shape
 from terpy.language.values import cell_from_python
 
 HEADER = re.compile(r"(.*?)\s*((?:\[[\s0-9,]{1,40}\]\s*)*)", re.DOTALL)
 
 
-def full_shape(kind: Type) -> tuple[int, ...]:
-    cell = cell_type(kind)
-    return shape(kind) + (cell.shape if isinstance(cell, Tensor) else ())
-
-
-def header(name: str, path: tuple[int, ...]) -> str:
-    return name + "".join(f"[{position}]" for position in path)
-
-
 def read_csv_examples(path: Path, program: t.Program, rename: Mapping[str, str]) -> RawColumns:
     ports = {port.name: port for port in program.inputs + program.outputs}
-    expected = [header(name, (0,) * len(full_shape(port.type))) for name, port in ports.items()]
+    expected = [
+        column_header(name, (0,) * len(full_shape(port.type))) for name, port in ports.items()
+    ]
     table = read_table(path, [*expected, *rename])
     headers: dict[str, dict[tuple[int, ...], str]] = {}
     for column in table.columns:
@@ -79,8 +73,10 @@ def _cells(column: "pd.Series[str]", kind: Discrete) -> NDArray[Any]:
     values = []
     for code, text in enumerate(texts):
         try:
-            values.append(None if text in ("", "_") else cell_from_python(text, kind, str(column.name)))
+            values.append(
+                None if text in ("", "_") else cell_from_python(text, kind, str(column.name))
+            )
         except DataError as error:
-            raise DataError(f"line {column.index[np.argmax(codes == code)]}: {error}") from None
+            raise DataError(f"line {column.index[codes == code][0]}: {error}") from None
     plain = None not in values and max(abs(kind.low), kind.high) < 2**63
     return np.array(values, np.int64 if plain else object)[codes]

@@ -89,6 +89,11 @@ def cell_sizes(symbols: Sequence[t.Symbol]) -> list[int]:
     return [discrete_cell(kind).size for kind in discrete for _ in range(cell_count(kind))]
 
 
+def column_header(name: str, path: Sequence[int]) -> str:
+    """A cell's name in a table."""
+    return name + "".join(f"[{position}]" for position in path)
+
+
 def position_type(kind: Discrete) -> Any:
     return np.int32 if kind.size < 2**31 else object
 

@@ -61,7 +61,9 @@ def _read_file(path: Path, program: t.Program, rename: Mapping[str, str]) -> lis
     if len(records) != 1 or not isinstance(records[0], list):
         return [RawColumns.of_records(records, str(path), lambda row: f"line {lines[row]}")]
     batches = records[0]
-    if batches and all(isinstance(b, dict) and isinstance(b.get("instances"), list) for b in batches):
+    if batches and all(
+        isinstance(b, dict) and isinstance(b.get("instances"), list) for b in batches
+    ):
         return _original_batches(batches, path)
     return [RawColumns.of_records(batches, str(path), numbered)]
 
@@ -97,5 +99,7 @@ def _original_batches(batches: list[dict[str, Any]], path: Path) -> list[RawColu
     parts: dict[str, list[Any]] = {str(path): [], f"{path}, batch 'test'": []}
     for batch in batches:
         list(parts.values())[batch.get("batch_name") == "test"].extend(batch["instances"])
-    found = [RawColumns.of_records(rows, origin, numbered) for origin, rows in parts.items() if rows]
+    found = [
+        RawColumns.of_records(rows, origin, numbered) for origin, rows in parts.items() if rows
+    ]
     return found or [RawColumns.of_records([], str(path), numbered)]

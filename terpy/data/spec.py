@@ -53,12 +53,16 @@ class Spec:
             return None
         return self.drawer.every_draw() or self.interpreted.every_draw()
 
-    def with_tensors(self, drawn: Examples, rng: np.random.Generator, held_out: bool = False) -> Examples:
+    def with_tensors(
+        self, drawn: Examples, rng: np.random.Generator, held_out: bool = False
+    ) -> Examples:
         """Swap each tensor's handle for an image. The labels in the handles go no further."""
         inputs = [port.name for port in self.program.inputs if not is_discrete(port.type)]
         if not inputs or not drawn:
             return drawn
-        handles = np.concatenate([drawn.columns[name].reshape(len(drawn), -1) for name in inputs], 1)
+        handles = np.concatenate(
+            [drawn.columns[name].reshape(len(drawn), -1) for name in inputs], 1
+        )
         # Cells that hold the same draw get the same image.
         stride = int(handles.max()) + 1
         keys = handles + stride * np.arange(len(drawn))[:, None]

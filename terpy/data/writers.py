@@ -4,6 +4,7 @@ import csv
 import json
 from collections.abc import Iterator
 from itertools import product
+from math import prod
 from pathlib import Path
 from typing import Any
 from zipfile import ZipFile
@@ -11,24 +12,38 @@ from zipfile import ZipFile
 import numpy as np
 from numpy.typing import NDArray
 
-from terpy.data.examples import UNOBSERVED, Examples
+from terpy.data.examples import UNOBSERVED, Examples, column_header
 from terpy.data.readers import JSON
 from terpy.errors import DataError
 from terpy.files import replacing
 from terpy.language import typed as t
-from terpy.language.types import Tensor, cell_type, discrete_cell, is_discrete, shape, to_python
+from terpy.language.types import (
+    Tensor,
+    cell_type,
+    discrete_cell,
+    full_shape,
+    is_discrete,
+    shape,
+    to_python,
+)
+
+MOST_NUMBERS = 500_000_000
 
 
 def records(examples: Examples, ports: tuple[t.Symbol, ...]) -> Iterator[dict[str, Any]]:
     """Each example's discrete values, as users see them."""
     discrete = [port for port in ports if is_discrete(port.type)]
-    columns = [examples.values(port) for port in discrete]
-    for row in range(len(examples)):
-        pairs = zip(discrete, columns, strict=True)
-        yield {port.name: to_python(column[row], port.type) for port, column in pairs}
+    for chunk in examples.chunks(4096):
+        columns = [(port, chunk.values(port)) for port in discrete]
+        for row in range(len(chunk)):
+            yield {port.name: to_python(column[row], port.type) for port, column in columns}
 
 
-def check_format(path: Path | None, program: t.Program) -> None:
+def check_sample(path: Path | None, program: t.Program, count: int) -> None:
+    """Refuse, before they are drawn, examples that could not be held or written."""
+    numbers = sum(prod(full_shape(port.type)) for port in program.inputs + program.outputs)
+    if count * max(1, numbers) > MOST_NUMBERS:
+        raise DataError(f"a sample may hold at most {MOST_NUMBERS:,} numbers; lower --count")
     suffix = ".jsonl" if path is None else path.suffix.lower()
     if suffix not in (".npz", ".csv", *JSON):
         raise DataError(f"{path}: examples can be saved as .jsonl, .json, .csv or .npz")
@@ -37,12 +52,13 @@ def check_format(path: Path | None, program: t.Program) -> None:
 
 
 def write_examples(path: Path, examples: Examples, program: t.Program) -> None:
-    check_format(path, program)
     ports, suffix = program.inputs + program.outputs, path.suffix.lower()
     with replacing(path) as scratch:
         if suffix == ".npz":
             with scratch.open("wb") as binary:
-                arrays: dict[str, Any] = {p.name: _array(examples.columns[p.name], p) for p in ports}
+                arrays: dict[str, Any] = {
+                    p.name: _array(examples.columns[p.name], p) for p in ports
+                }
                 _save_arrays(binary, arrays)
             return
         with scratch.open("w", encoding="utf-8", newline="") as file:
@@ -76,7 +92,7 @@ def _array(column: NDArray[Any], port: t.Symbol) -> NDArray[Any]:
 
 def _rows(examples: Examples, ports: tuple[t.Symbol, ...]) -> Iterator[list[Any]]:
     yield [
-        port.name + "".join(f"[{position}]" for position in path)
+        column_header(port.name, path)
         for port in ports
         for path in product(*map(range, shape(port.type)))
     ]

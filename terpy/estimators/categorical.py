@@ -23,7 +23,7 @@ def by_value(tensor: Tensor) -> Tensor:
 def for_each_run(setting: Setting, like: Tensor) -> Setting:
     """Shape a setting so that it broadcasts along the first axis of `like`."""
     if isinstance(setting, Tensor) and setting.ndim == 1:
-        return setting.view(-1, *[1] * (like.ndim - 1))
+        return setting.to(like.device).view(-1, *[1] * (like.ndim - 1))
     return setting
 
 

@@ -1,13 +1,13 @@
-"""The open cells of a program's unknowns, in one flat order that every search shares."""
+"""The open cells of a program's unknowns, in one flat order that every search shares.
+
+A *candidate* gives each open cell a value, as its position among the values of its type.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from terpy.language import typed as t
 from terpy.language.types import Value, cell_name, cell_paths, discrete_cell, nest, shape
-
-Candidate = tuple[int, ...]
-"""For each open cell, the position of its value among the values of its type."""
 
 
 @dataclass(frozen=True)

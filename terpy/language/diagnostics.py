@@ -46,6 +46,10 @@ class Diagnostic:
     message: str
     hint: str = ""
 
+    def to_json(self) -> dict[str, str | int]:
+        place = {"file": self.span.source.name, "line": self.span.line, "column": self.span.column}
+        return {**place, "message": self.message, "hint": self.hint}  # type: ignore[dict-item]
+
     def __str__(self) -> str:
         span = self.span
         start = max(0, span.column - WIDEST_EXCERPT // 2) if span.column > WIDEST_EXCERPT else 0

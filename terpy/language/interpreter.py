@@ -346,7 +346,7 @@ class Interpreter:
             return lambda now: format(to_text(value(now), kind), style)
 
         pieces = [piece(part) for part in node.parts]
-        return lambda now: now[World].print("".join(piece(now) for piece in pieces))  # type: ignore[no-any-return]
+        return lambda now: now[World].print("".join(piece(now) for piece in pieces))
 
 
 def replaced(array: Value, path: Sequence[int], value: Value) -> Value:

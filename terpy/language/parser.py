@@ -3,8 +3,10 @@
 import re
 import threading
 import unicodedata
+from dataclasses import replace
 from functools import cache
 from importlib.resources import files
+from importlib.util import cache_from_source
 
 from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
 
@@ -13,10 +15,10 @@ from terpy.language import limits
 from terpy.language import syntax as s
 from terpy.language.builder import Builder
 from terpy.language.diagnostics import Diagnostic, Source, Span, TaskError, too_large
-from terpy.language.tokens import SOFT_KEYWORDS, Layout, LayoutError
+from terpy.language.tokens import KEYWORDS, Layout, LayoutError
 
 MOST_SYNTAX_ERRORS = 8
-STATEMENT_WORDS = SOFT_KEYWORDS | {"if", "elif", "else", "for", "while", "with", "def", "return"}
+WRAPPER = "let _ = "
 CHARACTER_HINTS = {
     "/": "integers divide with //",
     ".": "values are whole numbers, and have no attributes",
@@ -26,7 +28,12 @@ CHARACTER_HINTS = {
     '"': "close the string on the same line",
     "'": "close the string on the same line",
 }
-TOKEN_NAMES = {"_NEWLINE": "end of line", "_INDENT": "indent", "_DEDENT": "end of block"}
+TOKEN_NAMES = {
+    "$END": "end",
+    "_NEWLINE": "end of line",
+    "_INDENT": "indent",
+    "_DEDENT": "end of block",
+}
 
 # Layout keeps its state in the parser.
 _parsing = threading.Lock()
@@ -40,8 +47,10 @@ def _lark() -> Lark:
         parser="lalr",
         lexer="basic",
         postlex=Layout(),
-        start=["file", "expression"],
+        start="file",
         propagate_positions=True,
+        # Beside the bytecode, which is trusted alike. Lark does without if it cannot write there.
+        cache=cache_from_source(__file__) + ".lark",
     )
 
 
@@ -55,7 +64,7 @@ def parse_file(text: str, name: str) -> s.Block:
 
     lines, errors = list(source.lines), list[Diagnostic]()
     while len(errors) < MOST_SYNTAX_ERRORS:
-        result = _parse("\n".join([*lines, ""]), "file", Span(source, 1, 1))
+        result = _parse("\n".join([*lines, ""]), Span(source, 1, 1))
         if not isinstance(result, Diagnostic):
             if errors:
                 break
@@ -71,21 +80,23 @@ def parse_file(text: str, name: str) -> s.Block:
 
 def parse_expression(text: str, origin: Span) -> s.Expression:
     """Parse an expression whose first character is at `origin`."""
-    result = _parse(text, "expression", origin)
+    # A second start rule would double the time to build the parser.
+    shifted = replace(origin, column=origin.column - len(WRAPPER))
+    result = _parse(WRAPPER + text.replace("\n", " ") + "\n", shifted)
     if isinstance(result, Diagnostic):
         raise TaskError([result])
-    expression: s.Expression = Builder(origin, parse_expression).build(result)
-    return expression
+    statement: s.Let = Builder(shifted, parse_expression).build(result)[0]
+    return statement.value
 
 
-def _parse(text: str, start: str, origin: Span) -> Tree[Token] | Diagnostic:
+def _parse(text: str, origin: Span) -> Tree[Token] | Diagnostic:
     def at(line: int | None, column: int | None, width: int = 1) -> Span:
         line = min(origin.line + (line or 1) - 1, len(origin.source.lines))
         return Span(origin.source, line, origin.column + (column or 1) - 1, width)
 
     try:
         with _parsing:
-            return _lark().parse(text, start)
+            return _lark().parse(text)
     except LayoutError as error:
         line, column, message, hint = error.args
         return Diagnostic(at(line, column), message, hint)
@@ -98,13 +109,13 @@ def _parse(text: str, start: str, origin: Span) -> Tree[Token] | Diagnostic:
             span = at(token.end_line, token.end_column)
             return Diagnostic(span, "unexpected indent", "only a line ending in ':' opens a block")
         span = at(token.line, token.column, len(token.split("\n")[0]))
-        found = "end" if token.type == "$END" else TOKEN_NAMES.get(token.type, repr(token[:40]))
+        found = TOKEN_NAMES.get(token.type, repr(token[:40]))
         return Diagnostic(span, f"unexpected {found}", _expectation(error.expected, span.excerpt))
 
 
 def _expectation(expected: set[str], line: str) -> str:
     first = re.match(r"\s*(\w+) +\w", line)
-    if first and first[1] not in STATEMENT_WORDS and (hint := did_you_mean(first[1], STATEMENT_WORDS)):
+    if first and first[1] not in KEYWORDS and (hint := did_you_mean(first[1], KEYWORDS)):
         return hint
     if line.lstrip().startswith("while ") and " limit " not in line:
         return "a loop needs a bound: while CONDITION limit N:"
@@ -113,7 +124,7 @@ def _expectation(expected: set[str], line: str) -> str:
     if "NUMBER" in expected:
         return "expected a statement" if "PASS" in expected else "expected an expression"
     opens_block = re.match(r"\s*(if|elif|else|for|while|with|def|match|case)\b", line)
-    if opens_block and not line.rstrip().endswith(":") and "COLON" in expected:
+    if opens_block and ":" not in line and "COLON" in expected:
         return "expected ':'"
     if re.match(r"\s*(el)?if\b", line) and re.search(r"[^=!<>]=[^=].*:", line):
         return "compare with '=='"
@@ -123,8 +134,8 @@ def _expectation(expected: set[str], line: str) -> str:
 
 
 def _describe(terminal: str) -> str:
-    if terminal in TOKEN_NAMES or terminal == "$END":
-        return "the " + TOKEN_NAMES.get(terminal, "end")
+    if terminal in TOKEN_NAMES:
+        return "the " + TOKEN_NAMES[terminal]
     pattern = _lark().get_terminal(terminal).pattern
     return repr(pattern.value) if pattern.type == "str" else f"a {terminal.lower()}"
 

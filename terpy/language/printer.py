@@ -6,8 +6,19 @@ from terpy.language import syntax as s
 
 CONDITIONAL, OR, AND, NOT, COMPARISON, SIGNED, POWER, POSTFIX = 0, 1, 2, 3, 4, 11, 12, 13
 PRECEDENCE = {
-    **{"or": OR, "and": AND, "|": 5, "^": 6, "&": 7, "<<": 8, ">>": 8},
-    **{"+": 9, "-": 9, "*": 10, "//": 10, "%": 10, "**": POWER},
+    "or": OR,
+    "and": AND,
+    "|": 5,
+    "^": 6,
+    "&": 7,
+    "<<": 8,
+    ">>": 8,
+    "+": 9,
+    "-": 9,
+    "*": 10,
+    "//": 10,
+    "%": 10,
+    "**": POWER,
 }
 INDENT = "    "
 

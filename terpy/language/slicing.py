@@ -23,13 +23,15 @@ class Slicer(Interpreter):
         self.sources: dict[t.Symbol, Value] = {}
         self.current = 0
         """What the statement that is running depends on."""
-        self.read_cells = 0
+        self.reads: list[int] = []
+        """The cells that this run has read from the params themselves, in order."""
         self.deciding = 0
         """What decides whether a run ends without a fault."""
         self.depth = 0
 
     def begin(self) -> None:
-        self.sources, self.current, self.depth = dict(self.params), 0, 0
+        self.sources, self.reads = dict(self.params), []
+        self.current = self.depth = self.deciding = 0
 
     def reaching(self, symbols: Iterable[t.Symbol]) -> int:
         masks = (mask for symbol in symbols for mask in flatten(self.sources.get(symbol, 0)))
@@ -42,8 +44,10 @@ class Slicer(Interpreter):
             value, masks = now[symbol], self.sources.get(symbol)
             for position in path(now):
                 value, masks = value[position], masks and masks[position]
-            self.current = reduce(or_, flatten(masks or 0), self.current)
-            self.read_cells |= self.current
+            cells = reduce(or_, flatten(masks or 0), 0)
+            self.current |= cells
+            if symbol in self.params:
+                self.reads.append(cells)
             return value
 
         return followed
@@ -51,13 +55,19 @@ class Slicer(Interpreter):
     def assign(
         self, node: t.Node, symbol: t.Symbol, indices: Sequence[t.Expression], new: t.Expression
     ) -> Execute:
-        value, path, lengths = self.expression(new), self.path(symbol.type, indices), shape(symbol.type)
+        value, path, lengths = (
+            self.expression(new),
+            self.path(symbol.type, indices),
+            shape(symbol.type),
+        )
 
         def followed(now: Variables) -> None:
             stored, place = value(now), path(now)
             now[symbol] = replaced(now.get(symbol), place, stored)
             masks = self.sources.get(symbol) or filled(0, lengths)
-            self.sources[symbol] = replaced(masks, place, filled(self.current, lengths[len(place) :]))
+            self.sources[symbol] = replaced(
+                masks, place, filled(self.current, lengths[len(place) :])
+            )
 
         return followed
 

@@ -10,6 +10,7 @@ DECLARING = {"const", "enum", "type", "input", "output", "param", "var", "let", 
 NAMING = DECLARING | {"use", "example", "examples", "joint", "allow"}
 EVALUATING = {"match", "case", "require", "minimize", "print"}
 SOFT_KEYWORDS = NAMING | EVALUATING | {"spec", "show", "limit", "faults"}
+KEYWORDS = SOFT_KEYWORDS | {"if", "elif", "else", "for", "while", "with", "def", "return", "pass"}
 
 STATEMENT_FOLLOWS = {"_NEWLINE", "_INDENT", "_DEDENT", "COLON"}
 ENDS_EXPRESSION = {"NAME", "NUMBER", "STRING", "TRUE", "FALSE", "RPAR", "RSQB"}

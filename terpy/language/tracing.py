@@ -19,6 +19,8 @@ class Tracer(Interpreter):
 
         def reported(now: Variables) -> None:
             assign(now)
-            self.report(f"line {node.span.line}: {symbol.name} = {to_text(now[symbol], symbol.type)}")
+            self.report(
+                f"line {node.span.line}: {symbol.name} = {to_text(now[symbol], symbol.type)}"
+            )
 
         return reported

@@ -1,6 +1,6 @@
 """The typed program: what the checker makes, and the interpreter and the lowering both run.
 
-Names are resolved, constants are folded, and a function has one copy for each way that it is called.
+Names are resolved, constants are folded, and a function has a copy for each way it is called.
 """
 
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Literal
 
-from terpy.language import syntax
+from terpy.language import syntax as s
 from terpy.language.diagnostics import Span
 from terpy.language.types import Array, Discrete, Tensor, Type, Value, cell_count
 
@@ -316,7 +316,7 @@ class Unknown:
     symbol: Symbol
     fixed: tuple[int | None, ...]
     """For each cell, its value if the task gives one."""
-    site: syntax.Call | None = None
+    site: s.Call | None = None
     prior: tuple[float, ...] | None = None
     """How likely each value should be at the start of a search."""
     selects: bool = False
@@ -329,7 +329,7 @@ class Unknown:
 
 @dataclass(frozen=True, eq=False)
 class Program:
-    syntax: syntax.Block
+    syntax: s.Block
     """With includes written out and settings applied."""
     body: Block
     inputs: tuple[Symbol, ...]
@@ -338,7 +338,7 @@ class Program:
     nets: tuple[Net, ...]
     pools: tuple[Pool, ...]
     examples: tuple[dict[str, Value], ...]
-    example_files: tuple[syntax.String, ...]
+    example_files: tuple[s.String, ...]
     spec: Block | None
     show: Block | None
     cost: Expression | None

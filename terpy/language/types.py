@@ -124,6 +124,12 @@ def shape(kind: Type) -> tuple[int, ...]:
     return (kind.length, *shape(kind.item)) if isinstance(kind, Array) else ()
 
 
+def full_shape(kind: Type) -> tuple[int, ...]:
+    """The array's shape, and then its tensors'."""
+    cell = cell_type(kind)
+    return shape(kind) + (cell.shape if isinstance(cell, Tensor) else ())
+
+
 def cell_count(kind: Type) -> int:
     return prod(shape(kind))
 

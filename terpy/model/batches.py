@@ -42,7 +42,9 @@ class Batch:
         def rows(side: tuple[t.Symbol, ...]) -> Tensor:
             discrete = [port for port in side if is_discrete(port.type)]
             blocks = [
-                parts[port.name].flatten(1).T if port.name in parts else _unobserved(port, size, like)
+                parts[port.name].flatten(1).T
+                if port.name in parts
+                else _unobserved(port, size, like)
                 for port in discrete
             ]
             return torch.cat([like.new_zeros(0, size), *blocks])
@@ -97,7 +99,9 @@ def _from_user(value: Any, port: t.Symbol, like: Tensor) -> Tensor:
     if tensor.is_floating_point() and tensor.shape[1:] == (*lengths, kind.size):
         return tensor.to(like)
     _check_shape(tensor, port, lengths)
-    blank = tensor.isnan() | (tensor == UNOBSERVED if kind.low >= 0 and tensor.is_signed() else False)
+    blank = tensor.isnan() | (
+        tensor == UNOBSERVED if kind.low >= 0 and tensor.is_signed() else False
+    )
     blank &= port.role == "output"
     whole = tensor.nan_to_num().long()
     bad = ~blank & ((whole != tensor) | (whole < kind.low) | (whole >= kind.high))

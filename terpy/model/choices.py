@@ -34,7 +34,7 @@ class NamedModules(nn.Module):
 
 
 class Choices(NamedModules):
-    """With `by_name`, one `Choice` for each unknown. Without, as few as will do, which is faster."""
+    """With `by_name`, one `Choice` for each unknown. Without, the fewest, which is faster."""
 
     rows: Tensor
     columns: Tensor
@@ -54,7 +54,6 @@ class Choices(NamedModules):
                 (tuning.restarts, *(shape(symbol.type) if whole else [len(members)])),
                 tuning.estimator,
                 prior=None if prior is None else torch.tensor(prior).log(),
-                spread=tuning.spread,
                 runs=True,
                 generator=tuning.generator,
             )
@@ -96,7 +95,7 @@ class Choices(NamedModules):
 
     def candidates(self) -> np.ndarray:
         """Each restart's current choices, `[restarts, cells]`."""
-        chosen = [choice.chosen().view(self.restarts, -1) for choice in self.parts]
+        chosen = [choice.chosen().reshape(self.restarts, -1) for choice in self.parts]
         if not chosen:
             return np.zeros((self.restarts, 0), np.int64)
         return torch.cat(chosen, 1)[:, self.columns].cpu().numpy()

@@ -38,9 +38,11 @@ class Dataset:
         for name in self.pool_sources.keys() - (known := [pool.name for pool in program.pools]):
             raise TerpyError(unknown_name("pool", name, known))
         self.has_spec = examples is None and program.spec is not None
-        splits = _own_examples(program, rename) if examples is None else [
-            read_examples(examples, program, rename)
-        ]
+        splits = (
+            _own_examples(program, rename)
+            if examples is None
+            else [read_examples(examples, program, rename)]
+        )
         self.examples = concatenated(split.examples for split in splits)
         self.test = concatenated(split.held_out for split in splits)
         if test is not None:
@@ -78,7 +80,7 @@ class Dataset:
         return drawn_pool(pool.source, *description)
 
     def held_out(self, count: int, seed: int, chunk: int = 200) -> Iterator[Examples]:
-        """The test examples, or else `count` from the spec with held-out images, a few at a time."""
+        """The test examples, or else `count` from the spec with held-out images, in chunks."""
         if self.test or not self.has_spec:
             yield from self.test.chunks(chunk)
             return
@@ -93,7 +95,9 @@ def _own_examples(program: t.Program, rename: Mapping[str, str] | None) -> list[
         columns = {}
         for port in program.inputs + program.outputs:
             blank = filled(None, shape(port.type))
-            columns[port.name] = column_of(port, [e.get(port.name, blank) for e in program.examples])
+            columns[port.name] = column_of(
+                port, [e.get(port.name, blank) for e in program.examples]
+            )
         inline = Examples(columns, len(program.examples))
     files = [read_examples(file.text, program, rename) for file in program.example_files]
     return [Split(inline), *files]

@@ -1,11 +1,10 @@
 """Checking candidates against the examples and the spec, a bit for each input."""
 
-from collections.abc import Sequence
 from functools import cached_property
 from itertools import chain
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from terpy.circuit import bits
 from terpy.circuit.copying import simplified
@@ -75,23 +74,23 @@ class Judge:
         self._packed.append(Packed(self.lowered, counterexamples))
         self.known = concatenated([self.known, counterexamples])
 
-    def wrong(self, candidate: Sequence[int]) -> NDArray[np.bool_]:
+    def wrong(self, candidate: ArrayLike) -> NDArray[np.bool_]:
         """For each known example, whether the candidate gets it wrong."""
         return np.concatenate([self._wrong(candidate, packed) for packed in self._packed])
 
-    def _wrong(self, candidate: Sequence[int], packed: Packed) -> NDArray[np.bool_]:
+    def _wrong(self, candidate: ArrayLike, packed: Packed) -> NDArray[np.bool_]:
         choices = bits.every_lane(self._flags(candidate), packed.inputs.shape[1])
         roots, outputs = self.tape(np.concatenate([choices, packed.inputs])), len(packed.forbidden)
         faults = ~roots[outputs : outputs + len(self.lowered.faults)]
         misses = np.concatenate([roots[:outputs] & packed.forbidden, faults])
         return bits.as_flags(np.bitwise_or.reduce(misses), len(packed.examples)).view(np.bool_)
 
-    def _flags(self, candidate: Sequence[int]) -> NDArray[np.bool_]:
+    def _flags(self, candidate: ArrayLike) -> NDArray[np.bool_]:
         flags = np.zeros(self.lowered.choice_leaves, np.bool_)
         flags[self.lowered.offsets[:-1] + np.asarray(candidate, np.int64)] = True
         return flags
 
-    def cost(self, candidate: Sequence[int]) -> int | None:
+    def cost(self, candidate: ArrayLike) -> int | None:
         """The value of the task's `minimize`."""
         bounds = self.lowered.bounds
         if not bounds:
@@ -100,7 +99,7 @@ class Judge:
         leaves[: self.lowered.choice_leaves, 0] = self._flags(candidate)
         return bounds[int(np.argmax(self.tape(leaves)[-len(bounds) :, 0] & 1))]
 
-    def search_domain(self, candidate: Sequence[int]) -> tuple[Examples, int, bool]:
+    def search_domain(self, candidate: ArrayLike) -> tuple[Examples, int, bool]:
         """Look beyond the known examples: a counterexample if there is one, how many inputs were
         tried, and whether that was all of the domain."""
         if self.whole_domain or not self.data.has_spec:

@@ -11,8 +11,17 @@ from terpy.data.writers import records
 from terpy.errors import TerpyError
 from terpy.language import typed as t
 from terpy.language.choices import open_cells, values_of
-from terpy.language.interpreter import Execute, Fault, Interpreter, World, settled, start
-from terpy.language.types import Int, Value, cell_count, flatten, is_discrete, nest, shape, to_python
+from terpy.language.interpreter import Execute, Fault, World, settled, start
+from terpy.language.types import (
+    Int,
+    Value,
+    cell_count,
+    flatten,
+    is_discrete,
+    nest,
+    shape,
+    to_python,
+)
 from terpy.model.task import Task
 
 if TYPE_CHECKING:
@@ -64,15 +73,12 @@ class LearnedProgram:
         return cls(task, ())
 
     def __reduce__(self) -> tuple[Any, ...]:
+        # An unpickled task has new symbols, so the values are worked out again.
         return LearnedProgram, (self.task, self.candidate, self.networks)
 
     @cached_property
     def values(self) -> dict[t.Symbol, Value]:
         return values_of(self.task.program, self.candidate)
-
-    @cached_property
-    def _body(self) -> Execute:
-        return Interpreter().statement(self.task.program.body)
 
     def __call__(self, /, **inputs: Any) -> dict[str, Any]:
         """The outputs by name. Raises `terpy.Fault` if the run faults."""
@@ -88,7 +94,7 @@ class LearnedProgram:
 
     def run(self, examples: Examples, body: Execute | None = None) -> Iterator[Outputs | Fault]:
         """Each example's outputs. `body` may come from another kind of interpreter."""
-        program, body = self.task.program, body or self._body
+        program, body = self.task.program, body or self.task.interpreted
         blank = start(program, self.values, World())
         tensors = 0
         for port in program.inputs:

@@ -1,11 +1,13 @@
 """A learned program as its task's `show` block prints it, with its idle lines marked."""
 
 from collections.abc import Iterator
+from functools import reduce
+from operator import or_
 
 from terpy.data.examples import Examples
 from terpy.language import syntax as s
 from terpy.language.filling import Filling
-from terpy.language.interpreter import Fault, Variables, World, start
+from terpy.language.interpreter import Fault, World, start
 from terpy.language.printer import print_expression
 from terpy.language.slicing import Slicer
 from terpy.language.types import to_text
@@ -15,7 +17,7 @@ from terpy.model.learned import LearnedProgram
 def listing(learned: LearnedProgram, examples: Examples) -> str:
     """A line is marked if, on all of `examples`, it never runs, or nothing it does matters."""
     slicer = Slicer(unknown.symbol for unknown in learned.task.program.unknowns)
-    lines = _shown(learned, slicer)
+    lines = shown_lines(learned, slicer)
     ran, mattered = _used(learned, slicer, examples, [cells for _, cells in lines if cells])
     marks = [
         "" if not cells or cells & mattered else "never matters" if cells & ran else "never runs"
@@ -29,14 +31,15 @@ def listing(learned: LearnedProgram, examples: Examples) -> str:
     return "\n".join([*marked, *_in_place(learned)])
 
 
-def _shown(learned: LearnedProgram, slicer: Slicer) -> list[tuple[str, int]]:
+def shown_lines(learned: LearnedProgram, slicer: Slicer) -> list[tuple[str, int]]:
     """Each line, with the cells that it shows."""
     program, lines = learned.task.program, list[tuple[str, int]]()
     slicer.begin()
     if program.show is None:
         params = [unknown.symbol for unknown in program.unknowns if unknown.site is None]
         return [
-            (f"{p.name} = {to_text(learned.values[p], p.type)}", slicer.reaching([p])) for p in params
+            (f"{p.name} = {to_text(learned.values[p], p.type)}", slicer.reaching([p]))
+            for p in params
         ]
     world = World(print=lambda text: lines.append((text, slicer.current)))
     try:
@@ -50,19 +53,14 @@ def _used(
     learned: LearnedProgram, slicer: Slicer, examples: Examples, lines: list[int]
 ) -> tuple[int, int]:
     """The cells that some run reads, and those that reach some run's result; or -1 for all."""
-    program, mattered = learned.task.program, 0
-    body = slicer.statement(program.body)
-
-    def sliced(now: Variables) -> None:
+    program, ran, mattered = learned.task.program, 0, 0
+    slicer.begin()
+    for result in learned.run(examples, slicer.statement(program.body)):
+        ran, mattered = reduce(or_, slicer.reads, ran), mattered | slicer.reaching(program.outputs)
         slicer.begin()
-        body(now)
-
-    slicer.read_cells = slicer.deciding = 0
-    for result in learned.run(examples, sliced):
-        mattered |= slicer.reaching(program.outputs)
         if isinstance(result, Fault) or all(cells & mattered for cells in lines):
             return -1, -1
-    return (slicer.read_cells, mattered) if examples else (-1, -1)
+    return (ran, mattered) if examples else (-1, -1)
 
 
 def _in_place(learned: LearnedProgram) -> Iterator[str]:

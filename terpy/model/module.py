@@ -27,6 +27,7 @@ from terpy.model.tuning import SEARCHING, TRAINING, draw_tuning
 from terpy.model.verdict import checked_result
 
 import os
+
 P = lambda k, d: float(os.environ.get(k, d))
 DEFAULT_METHOD = "gumbel"
 MEMORY = 0.9
@@ -90,7 +91,10 @@ class TaskModule(nn.Module):
             values = discrete_cell(port.type).size
             end = start + values * cell_count(port.type)
             chances = roots[start:end].permute(1, 2, 0).unflatten(2, (*shape(port.type), values))
-            outputs[port.name], start = chances / chances.sum(-1, keepdim=True).clamp(min=1e-12), end
+            outputs[port.name], start = (
+                chances / chances.sum(-1, keepdim=True).clamp(min=1e-12),
+                end,
+            )
         return outputs
 
     def faultless(self, /, **inputs: Any) -> Tensor:
@@ -100,7 +104,9 @@ class TaskModule(nn.Module):
         return roots.prod(0).view(self.restarts, batch.size)
 
     def batch(self, given: Mapping[str, Any] | Examples | Batch) -> Batch:
-        return given if isinstance(given, Batch) else Batch.of(given, self.task.program, self.epsilon)
+        return (
+            given if isinstance(given, Batch) else Batch.of(given, self.task.program, self.epsilon)
+        )
 
     def loss(self, given: Mapping[str, Any] | Examples | Batch) -> Tensor:
         """`-Σ log p` over the observations: the mean over the batch, summed over the restarts.
@@ -140,7 +146,9 @@ class TaskModule(nn.Module):
 
     def _weights(self, batch: Batch) -> Tensor:
         """`[roots, lanes]`: 1 at each root that should be 1."""
-        others = batch.targets.new_zeros(len(self.circuit.circuit.roots) - len(batch.targets), batch.size)
+        others = batch.targets.new_zeros(
+            len(self.circuit.circuit.roots) - len(batch.targets), batch.size
+        )
         others[: self.fault_count] = 1
         return torch.cat([batch.targets, others]).repeat(1, self.restarts)
 
@@ -188,7 +196,11 @@ class TaskModule(nn.Module):
             judge = Judge(self.task.lowered(), Dataset(program), np.random.default_rng(0))
             level = ranking[: int((mistakes == mistakes.min()).sum())]
             for candidate in self.params.candidates()[level]:
-                if result := checked_result(self.task, judge, candidate, method):
-                    return result
+                if not judge.wrong(candidate).any():
+                    result = checked_result(self.task, judge, candidate, method)
+                    if result.solved:
+                        return result
         learned = deepcopy(self.program(int(ranking[0])))
-        return Result("trained", learned, method, 0.0, sum(batch.size for batch in self.recent))
+        chances = {int(self.estimator.steps): self.params.chances()[:, ranking[0]].tolist()}
+        checked = sum(batch.size for batch in self.recent)
+        return Result("trained", learned, method, 0.0, checked, chances=chances)

@@ -17,7 +17,7 @@ MOST_CLASSES = 200
 
 
 def net_scores(learned: LearnedProgram, pools: Mapping[str, Pool]) -> dict[str, dict[str, Any]]:
-    """A network is scored on the pool, of its tensor's shape and its result's size, that suits it best."""
+    """Each network's scores on the pool that suits it best, of those that fit its types."""
     program, scores = learned.task.program, {}
     for net in program.nets:
         assert learned.networks

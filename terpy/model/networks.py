@@ -58,7 +58,10 @@ class Networks(NamedModules):
             if not isinstance(module, nn.Module):
                 raise TerpyError(f"the network '{name}' must be a torch.nn.Module")
         super().__init__(
-            {n.name: given[n.name] if n.name in given else _build(n, generator) for n in program.nets}
+            {
+                n.name: given[n.name] if n.name in given else _build(n, generator)
+                for n in program.nets
+            }
         )
         self.custom = sorted(given)
         self.places = tensor_places(program)
@@ -121,7 +124,9 @@ class Networks(NamedModules):
             if isinstance(net.gives, types.Tensor):
                 made.append(result)
                 return [len(self.places) + len(made) - 1] * len(examples)
-            cells = result.argmax(-1).reshape(len(examples), -1) + types.discrete_cell(net.gives).low
+            cells = (
+                result.argmax(-1).reshape(len(examples), -1) + types.discrete_cell(net.gives).low
+            )
             return [types.nest(row, types.shape(net.gives)) for row in cells.tolist()]
 
         return lambda row, net, number: results(net, number)[row]
@@ -132,7 +137,11 @@ def _build(net: t.Net, generator: torch.Generator | None) -> nn.Module:
     if net.architecture is None:
         hint = f"add '= cnn()' or '= mlp(64)', or pass nets={{'{net.name}': module}} from Python"
         raise mistake(net.span, "this network has no architecture", hint)
-    widths = [prod(net.given.shape), *net.sizes, prod(shape)] if net.architecture == "mlp" else [256, prod(shape)]
+    widths = (
+        [prod(net.given.shape), *net.sizes, prod(shape)]
+        if net.architecture == "mlp"
+        else [256, prod(shape)]
+    )
     if sum(a * b for a, b in pairwise(widths)) > MOST_WEIGHTS:
         raise too_large(net.span, f"a built-in network may have at most {MOST_WEIGHTS:,} weights")
     try:

@@ -17,7 +17,7 @@ from terpy.model.networks import Networks, result_shape, tensor_places
 
 @dataclass(frozen=True)
 class Stage:
-    """Calls that run as one batch: on these cells of an input, or else one call on earlier results."""
+    """Calls that run as one batch: on these cells of an input, or one call on earlier results."""
 
     net: t.Net
     calls: list[int]
@@ -90,6 +90,8 @@ class Perception(nn.Module):
                 sources.append(inputs[name].reshape(1, earlier.shape[2], -1, *shape)[:, :, cell])
         if position not in self.blends:
             return sources[0]
-        weights = self.blends[position](torch.cat([earlier, self._in_order(leaves, earlier)]).flatten(1))
+        weights = self.blends[position](
+            torch.cat([earlier, self._in_order(leaves, earlier)]).flatten(1)
+        )
         weights = weights.view(-1, *earlier.shape[1:], *[1] * len(shape))
         return torch.stack([w * source for w, source in zip(weights, sources, strict=True)]).sum(0)

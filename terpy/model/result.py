@@ -32,9 +32,14 @@ class Result:
     cost: int | None = None
     advice: str = ""
     history: list[dict[str, Any]] = field(default_factory=list)
-    """From training: at each check, the step, the loss, the accuracy and the choices' chances."""
-    domain: Examples = NO_EXAMPLES
-    """The inputs on which the listing's lines are judged idle."""
+    """From training: now and then, the step, the loss and the held-out accuracies."""
+    chances: dict[int, list[float]] = field(default_factory=dict)
+    """From gradients: at some steps, how firmly the winner held each value of each open cell."""
+    interrupted: bool = False
+    sample: Examples = NO_EXAMPLES
+    """Some of the inputs that the program was run on."""
+    sample_is_whole: bool = False
+    """Whether those are all the inputs that matter, so that a line can be called idle."""
 
     @cached_property
     def params(self) -> dict[str, Any]:
@@ -48,15 +53,15 @@ class Result:
 
     @cached_property
     def listing(self) -> str:
-        return listing(self.program, self.domain)
+        return listing(self.program, self.sample if self.sample_is_whole else NO_EXAMPLES)
 
     @property
     def solved(self) -> bool:
         return self.status not in ("unsolved", "unsatisfiable")
 
     def to_json(self) -> dict[str, Any]:
-        always = ("status", "params", "source", "method", "seconds", "checked", "steps")
-        always += ("test", "nets", "failures", "listing")
+        always = ["status", "params", "source", "method", "seconds", "checked", "steps"]
+        always += ["test", "nets", "failures", "listing"]
         sometimes = ("mean_absolute_error", "cost", "advice")
         keys = [*always, *(key for key in sometimes if getattr(self, key) not in (None, ""))]
         return {key: getattr(self, key) for key in keys}
@@ -72,3 +77,8 @@ class Result:
 
     def __str__(self) -> str:
         return self.listing
+
+    def _repr_html_(self) -> str:
+        from terpy.report.html import result_html
+
+        return result_html(self)

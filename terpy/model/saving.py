@@ -20,14 +20,13 @@ KIND = "task"
 REPORTED = ("status", "method", "seconds", "checked", "steps", "test", "nets", "cost")
 
 
-def check_save_path(path: Path, task: Task) -> None:
+def check_save_path(path: Path, task: Task, *inputs: object) -> None:
     """Refuse now a path that would fail after the work is done."""
     if path.suffix == ".terpy" and task.program.nets:
         raise TerpyError("source cannot hold a network's weights; save to FILE.safetensors")
-    read = {Path(statement.span.source.name).resolve() for statement in task.program.syntax}
-    if path.resolve() in read:
-        raise TerpyError(f"saving to {path} would overwrite the task; choose another name")
-    check_writable(path)
+    read = {task.file, *(statement.span.source.name for statement in task.program.syntax)}
+    read |= {file.text for file in task.program.example_files}
+    check_writable(path, [*read, *(given for given in inputs if isinstance(given, str | Path))])
 
 
 def save(result: Result, path: Path, training: Archive | None = None) -> None:
@@ -68,7 +67,7 @@ def from_archive(
             raise ValueError("its choices do not fit its task")
         for name in set(json.loads(fields["custom_nets"])) - nets.keys():
             raise TerpyError(
-                f"{path} was trained with your own module for '{name}', and holds only its weights; "
+                f"{path} holds only the weights of your own module for '{name}'; "
                 f"open it with terpy.restore(path, nets={{'{name}': module}})"
             )
         networks = None

@@ -12,6 +12,7 @@ from terpy.language import syntax as s
 from terpy.language.checker import check
 from terpy.language.diagnostics import Source, Span
 from terpy.language.includes import SHIPPED, with_settings, write_out
+from terpy.language.interpreter import Execute, Interpreter
 from terpy.language.parser import parse_expression, parse_file
 from terpy.language.printer import print_block, print_expression
 from terpy.language.values import literal
@@ -27,14 +28,22 @@ if TYPE_CHECKING:
 class Task:
     """A checked program with unknowns in it, and what that program should do."""
 
-    def __init__(self, name: str, block: s.Block, settings: Mapping[str, Any]) -> None:
+    def __init__(
+        self, name: str, block: s.Block, settings: Mapping[str, Any], file: Path | None = None
+    ) -> None:
         self.name = name
+        self.file = file
         written = {key: _setting(key, value) for key, value in settings.items()}
         self.program = check(with_settings(block, written))
         self._lowered: Lowered | None = None
 
     def __repr__(self) -> str:
         return f"<Task {self.name}>"
+
+    def _repr_html_(self) -> str:
+        from terpy.report.html import task_html
+
+        return task_html(self)
 
     def __deepcopy__(self, _: object) -> "Task":
         return self
@@ -51,6 +60,10 @@ class Task:
     def source_alone(self) -> str:
         """The source without its `examples` files, whose paths mean nothing elsewhere."""
         return print_block(tuple(i for i in self.program.syntax if not isinstance(i, s.Examples)))
+
+    @cached_property
+    def interpreted(self) -> Execute:
+        return Interpreter().statement(self.program.body)
 
     def lowered(self, interrupt: Callable[[], None] = lambda: None) -> "Lowered":
         # Checking a task must not wait for Numba or torch, so these imports are late.
@@ -107,7 +120,7 @@ def load(name: str | PathLike[str], /, **settings: Any) -> Task:
     """
     path = find_task(name)
     block = parse_file(read_text(path), str(path))
-    return Task(path.stem, write_out(block, path.parent, path), settings)
+    return Task(path.stem, write_out(block, path.parent, path), settings, path)
 
 
 def parse(text: str, /, **settings: Any) -> Task:

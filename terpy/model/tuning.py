@@ -13,16 +13,26 @@ from terpy.estimators.categorical import Setting
 Ranges = Mapping[str, tuple[float, float]]
 """Each setting is drawn log-uniformly between its two ends."""
 
-ADAM: Ranges = {"beta1": (0.6, 0.85), "beta2": (0.99, 0.99)}
+COMMON: Ranges = {"epsilon": (1e-6, 1e-3), "patience": (100, 1000)}
+ADAM: Ranges = {**COMMON, "beta1": (0.6, 0.85), "beta2": (0.99, 0.99)}
 SAMPLING: Ranges = {**ADAM, "lr": (0.1, 0.6), "shrink": (0.003, 0.03)}
 LATENT: Ranges = {**ADAM, "lr": (0.03, 0.4), "shrink": (0.003, 0.05)}
-FLIPPING: Ranges = {"gamma": (0.3, 0.95), "threshold": (1e-3, 0.3), "flip_rate": (0.1, 0.5)}
+FLIPPING: Ranges = {
+    **COMMON,
+    "gamma": (0.3, 0.95),
+    "threshold": (1e-3, 0.3),
+    "flip_rate": (0.1, 0.5),
+}
+NOISELESS: Ranges = {"epsilon": (0.1, 3.0), "patience": (10, 50)}
+"""At a one-hot point most slopes are 0, so a restart soon stops; and `1 / epsilon` is a slope."""
 
 SEARCHING: Mapping[str, Ranges] = {
     "surrogate": {**ADAM, "lr": (0.5, 2.0), "shrink": (0.01, 0.05), "jitter": (0.1, 0.6)},
     "gumbel": {**ADAM, "lr": (0.5, 2.0), "shrink": (0.01, 0.05), "temperature": (0.8, 1.3)},
-    **dict.fromkeys(["ste", "ste-noise"], LATENT),
-    **dict.fromkeys(["bop", "bop-noise"], FLIPPING),
+    "ste": {**LATENT, **NOISELESS},
+    "ste-noise": {**LATENT},
+    "bop": {**FLIPPING, **NOISELESS},
+    "bop-noise": {**FLIPPING},
 }
 """For a few fixed examples, where much noise and a short memory find the most programs."""
 
@@ -33,8 +43,6 @@ TRAINING: Mapping[str, Ranges] = {
 }
 """For mini-batches, which bring noise of their own."""
 
-EPSILON = (1e-6, 1e-3)
-
 
 @dataclass(frozen=True)
 class Tuning:
@@ -43,8 +51,9 @@ class Tuning:
     optimizer_settings: dict[str, Setting]
     epsilon: Tensor
     """Each restart's loss is `-log(p + epsilon)`."""
+    patience: Tensor
+    """The steps without progress after which a search replaces each restart."""
     generator: torch.Generator
-    spread: float = 1.0
 
 
 def draw_tuning(
@@ -63,4 +72,5 @@ def draw_tuning(
     temperature = settings.pop("temperature", 1.0)
     if isinstance(method, str) and isinstance(estimator, Gumbel | Surrogate):
         estimator = type(estimator)(temperature, generator=generator)
-    return Tuning(restarts, estimator, dict(settings), drawn(*EPSILON), generator)
+    epsilon, patience = settings.pop("epsilon"), settings.pop("patience")
+    return Tuning(restarts, estimator, dict(settings), epsilon, patience, generator)

@@ -27,17 +27,20 @@ class Standing:
 
 
 def verdict(task: Task, judge: Judge, standing: Standing, rows: Sequence[int] = ()) -> Result:
-    """Run the candidate on these known examples, on some that it fails, and on as many more as is quick."""
+    """Run the candidate on these known examples, some that it fails, and as many as is quick."""
     program, known = LearnedProgram(task, standing.candidate.tolist()), judge.known
     wrong = judge.wrong(program.candidate)
-    quick = judge.rng.permutation(len(known))[: MOST_INTERPRETED_STEPS // task.program.body.steps + 1]
+    quick = judge.rng.permutation(len(known))[
+        : MOST_INTERPRETED_STEPS // task.program.body.steps + 1
+    ]
     picked = np.unique([*np.flatnonzero(wrong)[:MOST_FAILURES], *rows, *quick])
     score = program.score([known[picked]])
     if score.examples - score.right != wrong[picked].sum():
-        raise RuntimeError("a bug in terpy, not in the task: the circuit and the interpreter disagree")
+        raise RuntimeError(
+            "a bug in terpy, not in the task: the circuit and the interpreter disagree"
+        )
 
     status: Status = "unsolved" if wrong.any() else "verified" if standing.whole_domain else "fits"
-    # A line can be called idle only if every input that matters has been seen.
     complete = judge.whole_domain or not judge.data.has_spec
     return Result(
         status,
@@ -47,14 +50,18 @@ def verdict(task: Task, judge: Judge, standing: Standing, rows: Sequence[int] = 
         standing.checked,
         failures=score.failures,
         cost=standing.cost,
-        domain=known if complete and len(picked) == len(known) else known[:0],
+        sample=known[judge.rng.permutation(picked)],
+        sample_is_whole=complete and len(picked) == len(known),
     )
 
 
-def checked_result(task: Task, judge: Judge, candidate: np.ndarray, method: str) -> Result | None:
-    """The candidate as a result, if nothing refutes it."""
-    if judge.wrong(candidate).any():
-        return None
-    counterexamples, checked, whole = judge.search_domain(candidate)
-    standing = Standing(candidate, method, 0, checked, judge.cost(candidate), whole)
-    return None if counterexamples else verdict(task, judge, standing)
+def checked_result(task: Task, judge: Judge, candidate: np.ndarray, method: str) -> Result:
+    """The verdict on a candidate that comes from outside a search."""
+    checked, whole = len(judge.known), False
+    if not judge.wrong(candidate).any():
+        counterexamples, checked, whole = judge.search_domain(candidate)
+        if counterexamples:
+            judge.learn(counterexamples)
+    return verdict(
+        task, judge, Standing(candidate, method, 0, checked, judge.cost(candidate), whole)
+    )

@@ -63,7 +63,9 @@ class Choice(nn.Module):
 
     def chosen(self) -> Tensor:
         """The position of each current choice, as integers of `shape`."""
-        return self.weight.detach().argmax(-1)
+        # Along an axis that is slowest in memory, this is many times faster than `argmax`.
+        positions = torch.arange(self.weight.shape[-1], device=self.weight.device)
+        return hardmax(self.weight).mul_(positions).sum(-1).long()
 
     @torch.no_grad()
     def restart(self, runs: Tensor, generator: torch.Generator | None = None) -> None:

@@ -25,7 +25,9 @@ def advice(result: Result, method: str, budget: Budget, search: Refinement | Non
         tips.append("use --method auto, which mixes several methods")
     tips.append(f"{ROOMIER}, since spare room makes programs much easier to find")
     if result.failures and all("fault" in failure for failure in result.failures):
-        tips.append(f"look at the fault that stops the best program, on line {result.failures[0]['line']}")
+        tips.append(
+            f"look at the fault that stops the best program, on line {result.failures[0]['line']}"
+        )
     if search and not search.judge.data.has_spec:
         tips.append("use 'terpy train' if some examples may be wrong")
     if method != "sat":

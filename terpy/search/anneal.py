@@ -15,85 +15,107 @@ from terpy.search.lanes import (
     random_below,
     random_candidates,
     step_work,
-    toggle,
+    swap,
 )
 from terpy.search.problem import Problem
+from terpy.search.record import Record
 from terpy.search.searcher import Finding, Searcher, Setup
 
 import os
+
 P = lambda k, d: float(os.environ.get(k, d))
+TEMPERATURES = (0.15, 0.6)
+CHALLENGES = 0.002
+"""The chance, at each step, that a chain is replaced by a random other one if that is better."""
+PATIENCE = 3000
+"""The steps without progress after which all chains start again. Each new start waits longer."""
+MORE_PATIENCE = 1.3
 RESOLUTION = 2**30
 
 
 class Anneal(Searcher):
+    """Each chain keeps its own temperature, and is scored by its count of wrong observations."""
+
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        lanes = setup.restarts or BIT_LANES
-        self.candidates = random_candidates(setup.lowered, lanes, self.rng)
-        self.temperatures = np.geomspace(P("TLO", 0.2), P("THI", 0.8), lanes)
+        self.candidates = random_candidates(setup.lowered, setup.restarts or BIT_LANES, self.rng)
+        self.odds = np.exp(-1 / np.geomspace(P("THI", 0.6), P("TLO", 0.15), len(self.candidates)))
         self.state = self.rng.integers(2**63, size=1, dtype=np.uint64)
         self.movable = np.flatnonzero(setup.lowered.sizes > 1).astype(np.int32)
+        self.record = Record(1, P("PAT", PATIENCE))
 
     def advance(self, problem: Problem, work: float, most_steps: int) -> Finding:
-        tape, cost = problem.tape, step_work(problem)
+        tape, blocks = problem.tape, range(0, len(self.candidates), BIT_LANES)
+        cost = step_work(problem) * len(blocks)
         steps = max(1, min(most_steps, int(work / cost)))
-        rows, misses = tape.workspace(np.uint64), np.zeros(BIT_LANES, np.int32)
-        done = 0
-        while done < steps:
-            done += _anneal(
-                tape.code, tape.roots, rows, problem.lowered.offsets, self.movable, self.candidates,
-                np.exp(-1 / self.temperatures), self.state, misses, min(int(P("EVERY", 50)), steps - done), int(P("PAIR", 0) * 100),
+        rows, misses = tape.workspace(np.uint64), np.zeros(len(blocks) * BIT_LANES, np.int32)
+        done = max(
+            _anneal(
+                tape.code,
+                tape.roots,
+                rows,
+                problem.lowered.offsets,
+                self.movable,
+                self.candidates[start : start + BIT_LANES],
+                self.odds[start : start + BIT_LANES],
+                misses[start : start + BIT_LANES],
+                self.state,
+                steps,
+                P("CH", CHALLENGES),
             )
-            if misses.min() == 0:
-                break
-            if P("PT", 0):
-                gap = int(P("PT", 0))
-                n = len(misses)
-                a = np.arange(n - gap); a = a[(a // gap) % 2 == self.rng.integers(2)]; b = a + gap
-                ok = np.log(self.rng.random(len(a))) < (misses[a] - misses[b]) * (1 / self.temperatures[a] - 1 / self.temperatures[b])
-                a, b = a[ok], b[ok]
-                self.candidates[np.r_[a, b]] = self.candidates[np.r_[b, a]]
-                misses[np.r_[a, b]] = misses[np.r_[b, a]]
-            if P("COPY", 0):
-                k = self.rng.binomial(len(misses), P("COPY", 0))
-                a, b = self.rng.integers(len(misses), size=(2, k))
-                ok = misses[b] < misses[a]
-                self.candidates[a[ok]] = self.candidates[b[ok]]; misses[a[ok]] = misses[b[ok]]
-            if P("MIX", 0) and self.rng.random() < P("MIX", 0):
-                self.rng.shuffle(self.temperatures)
-        return Finding.best_of("anneal", self.candidates, misses, done, done * cost)
+            for start in blocks
+        )
+        misses = misses[: len(self.candidates)]
+        finding = Finding.best_of("anneal", self.candidates, misses, done, done * cost)
+        if len(self.record.stuck(problem, misses.min(keepdims=True), done)):
+            self.candidates = random_candidates(problem.lowered, len(misses), self.rng)
+            self.record.patience = self.record.patience * MORE_PATIENCE
+        return finding
+
+    def adopt(self, candidate: NDArray[np.integer]) -> None:
+        self.candidates[-1] = candidate
 
 
 @njit(cache=True, nogil=True)
-def _anneal(code, roots, rows, offsets, movable, candidates, odds, state, misses, steps, pair):
-    lanes = len(candidates)
-    counters = np.zeros((COUNTER_BITS + 1, WORDS), np.uint64)
+def _anneal(
+    code: Nodes,
+    roots: Nodes,
+    rows: Bits,
+    offsets: NDArray[np.int64],
+    movable: Nodes,
+    candidates: Nodes,
+    odds: NDArray[np.float64],
+    misses: Nodes,
+    state: Bits,
+    steps: int,
+    challenges: float,
+) -> int:
+    """`odds` is each chain's chance of accepting one more miss. Returns the steps taken."""
+    lanes, counters = len(candidates), np.zeros((COUNTER_BITS + 1, WORDS), np.uint64)
     proposed = np.zeros(BIT_LANES, np.int32)
-    cells, olds = np.zeros((lanes, 2), np.int32), np.zeros((lanes, 2), np.int32)
-    n = np.zeros(lanes, np.int32)
+    cells, values = np.zeros(BIT_LANES, np.int32), np.zeros(BIT_LANES, np.int32)
     lay_out(rows, offsets, candidates)
     count_misses(code, roots, rows, counters, misses)
     for step in range(steps):
-        if misses.min() == 0:
-            return step + 1
         for lane in range(lanes):
-            n[lane] = 1 + (pair > 0 and random_below(state, 100) < pair)
-            for k in range(n[lane]):
-                cell = movable[random_below(state, len(movable))]
-                old = candidates[lane, cell]
-                new = other_value(state, offsets, cell, old)
-                toggle(rows, offsets, lane, cell, old)
-                toggle(rows, offsets, lane, cell, new)
-                cells[lane, k], olds[lane, k], candidates[lane, cell] = cell, old, new
+            if misses[lane] == 0:
+                return step + 1
+        for _ in range(int(challenges * lanes + random_below(state, RESOLUTION) / RESOLUTION)):
+            lane, rival = random_below(state, lanes), random_below(state, lanes)
+            if misses[rival] < misses[lane]:
+                misses[lane] = misses[rival]
+                for cell in range(candidates.shape[1]):
+                    swap(rows, offsets, lane, cell, candidates[lane, cell], candidates[rival, cell])
+                    candidates[lane, cell] = candidates[rival, cell]
+        for lane in range(lanes):
+            cell = cells[lane] = movable[random_below(state, len(movable))]
+            values[lane] = other_value(state, offsets, cell, candidates[lane, cell])
+            swap(rows, offsets, lane, cell, candidates[lane, cell], values[lane])
         count_misses(code, roots, rows, counters, proposed)
         for lane in range(lanes):
-            worse = proposed[lane] - misses[lane]
+            cell, worse = cells[lane], proposed[lane] - misses[lane]
             if worse <= 0 or random_below(state, RESOLUTION) < RESOLUTION * odds[lane] ** worse:
-                misses[lane] = proposed[lane]
+                misses[lane], candidates[lane, cell] = proposed[lane], values[lane]
             else:
-                for k in range(n[lane] - 1, -1, -1):
-                    cell = cells[lane, k]
-                    toggle(rows, offsets, lane, cell, candidates[lane, cell])
-                    toggle(rows, offsets, lane, cell, olds[lane, k])
-                    candidates[lane, cell] = olds[lane, k]
+                swap(rows, offsets, lane, cell, values[lane], candidates[lane, cell])
     return steps

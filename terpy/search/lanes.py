@@ -49,6 +49,12 @@ def toggle(rows: Bits, offsets: NDArray[np.int64], lane: int, cell: int, value: 
     rows[FIRST_LEAF + offsets[cell] + value, lane >> 6] ^= np.uint64(1) << np.uint64(lane & 63)
 
 
+@njit(cache=True, nogil=True, inline="always")
+def swap(rows: Bits, offsets: NDArray[np.int64], lane: int, cell: int, old: int, new: int) -> None:
+    toggle(rows, offsets, lane, cell, old)
+    toggle(rows, offsets, lane, cell, new)
+
+
 @njit(cache=True, nogil=True)
 def lay_out(rows: Bits, offsets: NDArray[np.int64], candidates: Nodes) -> None:
     rows[FIRST_LEAF : FIRST_LEAF + offsets[-1]] = 0

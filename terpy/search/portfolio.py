@@ -97,7 +97,9 @@ class Portfolio:
             return
         entry = self.entries[name]
         known = self.nearest is not None and self.nearest[0] is problem
-        nearer = best.misses == 0 or (self.nearest and known and best.misses < self.nearest[1].misses)
+        nearer = best.misses == 0 or (
+            self.nearest and known and best.misses < self.nearest[1].misses
+        )
         share = 2 * entry.share if nearer and best.method == name else 0.98 * entry.share
         share = min(MOST_SHARE, max(FIRST_SHARES[name], share))
         # A new share counts from now on, and earns no back pay.

@@ -31,25 +31,42 @@ class Problem:
     """A later problem's examples start with an earlier one's."""
     cost_below: int | None = None
 
-    @cached_property
+    @property
     def circuit(self) -> Circuit:
         """Its leaves are the open cells' values. Each root is an observation that should be 1."""
-        lowered, examples, program = self.lowered, self.examples, self.lowered.program
-        inputs, outputs = (
-            one_hot_cells(examples.cells(side), cell_sizes(side))
-            for side in (program.inputs, program.outputs)
-        )
-        below = np.inf if self.cost_below is None else self.cost_below
-        first_stair = sum(bound < below for bound in lowered.bounds) - 1
-        stairs = np.isin(np.arange(len(lowered.bounds) - 1) - first_stair, range(COST_STAIRS))
-        others = np.concatenate([np.ones(len(lowered.faults)), stairs, [0] * bool(lowered.bounds)])
-        wanted = np.hstack([outputs, np.tile(others > 0, (len(examples), 1))])
+        return self._specialised[0]
 
-        choices = np.tile(FIRST_LEAF + np.arange(lowered.choice_leaves), (len(examples), 1))
-        whole = copies(lowered.circuit, lowered.choice_leaves, as_nodes(np.hstack([choices, inputs])))
+    @property
+    def sources(self) -> NDArray[np.intp]:
+        """For each observation, the first example that makes it."""
+        return self._specialised[1]
+
+    @cached_property
+    def _specialised(self) -> tuple[Circuit, NDArray[np.intp]]:
+        lowered, count = self.lowered, len(self.examples)
+        inputs, outputs = (
+            one_hot_cells(self.examples.cells(side), cell_sizes(side))
+            for side in (lowered.program.inputs, lowered.program.outputs)
+        )
+        choices = np.tile(FIRST_LEAF + np.arange(lowered.choice_leaves), (count, 1))
+        whole = copies(
+            lowered.circuit, lowered.choice_leaves, as_nodes(np.hstack([choices, inputs]))
+        )
+        others = np.array([True] * len(lowered.faults) + self._observed_bounds(), np.bool_)
+        wanted = np.hstack([outputs, np.tile(others, (count, 1))])
         roots = whole.roots[wanted.ravel()]
-        roots = roots[np.sort(np.unique(roots, return_index=True)[1])]
-        return pruned(whole, roots[roots != ONE])
+        kept = np.sort(np.unique(roots, return_index=True)[1])
+        kept = kept[roots[kept] != ONE]
+        return pruned(whole, roots[kept]), wanted.nonzero()[0][kept]
+
+    def _observed_bounds(self) -> list[bool]:
+        bounds, below = self.lowered.bounds, self.cost_below
+        if below is None:
+            return [False] * len(bounds)
+        first = sum(bound < below for bound in bounds) - 1
+        # The highest bound always holds.
+        observed = range(first, min(first + COST_STAIRS, len(bounds) - 1))
+        return [position in observed for position in range(len(bounds))]
 
     @cached_property
     def boolean(self) -> Circuit:

@@ -44,7 +44,9 @@ class Sat(Searcher):
         if answer:
             self.guess = self.encoder.candidate(self.solver.get_model())
         misses = int(problem.misses(self.guess[None])[0])
-        return Finding("sat", self.guess[None], misses, steps, spent + steps * cost, answer is False)
+        return Finding(
+            "sat", self.guess[None], misses, steps, spent + steps * cost, answer is False
+        )
 
     def _catch_up(self, problem: Problem) -> int:
         """Add the clauses of the examples and the bound that are new; return their terms."""

@@ -13,7 +13,7 @@ from terpy.model.dataset import Dataset, PoolSources
 from terpy.model.judge import Judge
 from terpy.model.learned import LearnedProgram
 from terpy.model.result import Result
-from terpy.model.scoring import scored
+from terpy.model.scoring import score_held_out
 from terpy.model.task import Task, as_task
 from terpy.model.verdict import verdict
 from terpy.search.advice import advice
@@ -79,7 +79,9 @@ def solve(
         judge = Judge(task.lowered(interrupt), data, np.random.default_rng([seed, 0]))
         search = Refinement(judge, budget, team)
         own = restarts and max(1, (restarts + team.rank) // team.size)
-        setup = Setup(judge.lowered, method, np.random.default_rng([seed, 1, team.rank]), own, device)
+        setup = Setup(
+            judge.lowered, method, np.random.default_rng([seed, 1, team.rank]), own, device
+        )
         _search(search, setup, threads or default_threads())
     except KeyboardInterrupt:
         budget.interrupted = True
@@ -94,9 +96,10 @@ def solve(
     if search and search.impossible and not result.solved:
         result.status, result.method = "unsatisfiable", "sat"
     if data.test:
-        scored(result, data, seed)
+        score_held_out(result, data, seed)
     result.advice = advice(result, method, budget, search)
     result.seconds, result.steps = budget.seconds, budget.steps
+    result.interrupted = budget.interrupted
     return result
 
 

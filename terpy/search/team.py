@@ -7,14 +7,10 @@ from contextlib import contextmanager
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from terpy.errors import TerpyError
+from terpy.errors import JobError
 
 if TYPE_CHECKING:
     from torch import Tensor
-
-
-class TeamError(TerpyError):
-    """Another process of the job has gone."""
 
 
 class Team:
@@ -73,7 +69,7 @@ def _talking() -> Iterator[None]:
     try:
         yield
     except RuntimeError as error:
-        raise TeamError(f"another process of this job has stopped: {error}") from None
+        raise JobError(f"another process of this job has stopped: {error}") from None
 
 
 @cache

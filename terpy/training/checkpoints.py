@@ -1,4 +1,4 @@
-"""A run's state inside a saved model: nested dicts and lists as JSON, and their tensors as arrays."""
+"""A run's state inside a saved model: its structure as JSON, and its tensors as arrays."""
 
 import json
 from pathlib import Path
@@ -14,7 +14,7 @@ FIELD = "training"
 
 
 def to_archive(state: dict[str, Any]) -> Archive:
-    arrays = {}
+    arrays: dict[str, Any] = {}
 
     def plain(item: Any) -> Any:
         if isinstance(item, Tensor):
@@ -33,7 +33,11 @@ def from_archive(archive: Archive, path: Path) -> dict[str, Any]:
         raise DataError(f"{path} holds no training run to resume; --net starts from its networks")
 
     def revive(item: dict[str, Any]) -> Any:
-        return torch.tensor(archive.arrays[item["tensor"]]) if "tensor" in item else dict(item["items"])
+        return (
+            torch.tensor(archive.arrays[item["tensor"]])
+            if "tensor" in item
+            else dict(item["items"])
+        )
 
     state: dict[str, Any] = json.loads(archive.fields[FIELD], object_hook=revive)
     return state

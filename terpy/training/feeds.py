@@ -77,7 +77,9 @@ class LoaderFeed(Feed):
             count = 0
             for count, batch in enumerate(loader, 1):  # noqa: B007
                 if not isinstance(batch, Mapping):
-                    raise DataError("the loader must give dicts of tensors, by input and output name")
+                    raise DataError(
+                        "the loader must give dicts of tensors, by input and output name"
+                    )
                 yield read_examples(batch, self.data.program).examples
             if not count:
                 raise DataError("the loader gave no batches; it must be able to start again")

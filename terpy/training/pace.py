@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, field
 
 import os
+
 P = lambda k, d: float(os.environ.get(k, d))
 CHECK_EVERY = 50
 WARM_UP = 20
@@ -16,7 +17,7 @@ COOLING = 0.4
 
 @dataclass
 class Pace:
-    """Training is on a plateau when the last third of it was little better than the third before."""
+    """Training is on a plateau when its last third was little better than the third before."""
 
     least_gain: float
     losses: list[float] = field(default_factory=list)
@@ -30,10 +31,14 @@ class Pace:
             return min(1, (step + 1) / WARM_UP)
         return (self.last_step - step) / (self.last_step - self.cooling_from)
 
+    def searching(self, step: int, accuracy: float) -> bool:
+        """Whether the program may well be still to find."""
+        return accuracy < GOOD and step < LONG_WAIT and self.cooling_from is None
+
     def note(self, step: int, loss: float, accuracy: float) -> None:
         self.losses.append(loss)
         third = len(self.losses) // 3
-        if self.cooling_from is not None or third < 2 or (accuracy < GOOD and step < LONG_WAIT):
+        if self.cooling_from is not None or third < 2 or self.searching(step, accuracy):
             return
         before, after = sum(self.losses[-2 * third : -third]), sum(self.losses[-third:])
         if before - after < max(P("GAIN", 0.1) * before, self.least_gain * third):

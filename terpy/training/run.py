@@ -6,13 +6,15 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from torch import Tensor
+
 from terpy.data.archive import Archive
 from terpy.data.examples import Examples
 from terpy.model import saving
 from terpy.model.dataset import Dataset
 from terpy.model.learned import LearnedProgram
 from terpy.model.result import Result
-from terpy.model.scoring import scored
+from terpy.model.scoring import score_held_out
 from terpy.search.budget import Budget
 from terpy.training import checkpoints
 from terpy.training.interrupts import deferred_interrupt
@@ -23,7 +25,8 @@ from terpy.training.trainer import Trainer
 SECONDS_BETWEEN_SAVES = 5
 GLANCE = 100
 """How many held-out examples give the accuracy that progress shows."""
-HISTORY_GROWTH = 1.08
+MOST_CHANCES = 50_000
+HISTORY_GROWTH, CHANCES_GROWTH = 1.08, 1.03
 """Records thin out as the run goes on, so that the history stays small."""
 
 
@@ -42,6 +45,7 @@ class Run:
         self.watched = [(program, self._glance(its_data)) for program, its_data in watched]
         self.glance = self._glance(data)
         self.history: list[dict[str, Any]] = []
+        self.chances: dict[int, Tensor] = {}
         self.saved_at = -float("inf")
         self.note = "starting"
 
@@ -54,6 +58,8 @@ class Run:
         self._record(None)
         with deferred_interrupt(budget):
             while not stop and budget.steps_left > 0 and trainer.steps < trainer.pace.last_step:
+                if trainer.steps >= CHANCES_GROWTH * (max(self.chances, default=-9) + 2):
+                    self._note_chances()
                 stop = trainer.step(budget.spent)
                 budget.steps = trainer.steps
                 if trainer.steps % CHECK_EVERY == 0:
@@ -64,8 +70,16 @@ class Run:
             result = self._result()
             self._save(result, state)
         self._record(None)
-        result = scored(result, self.data, self.plan.seed)
-        result.seconds = budget.seconds
+        score_held_out(result, self.data, self.plan.seed)
+        self._note_chances()
+        result.chances = {
+            step: kept[:, trainer.best].tolist() for step, kept in self.chances.items()
+        }
+        result.seconds, result.interrupted, result.sample = (
+            budget.seconds,
+            budget.interrupted,
+            self.glance[0][:20],
+        )
         self._save(result, state)
         return result
 
@@ -75,6 +89,12 @@ class Run:
             self._record(loss)
         if time.monotonic() - self.saved_at >= SECONDS_BETWEEN_SAVES:
             self._save(self._result(), self._state())
+
+    def _note_chances(self) -> None:
+        chances = self.trainer.model.params.chances()
+        if chances.numel() > MOST_CHANCES:
+            self.chances.clear()
+        self.chances[self.trainer.steps] = chances.cpu()
 
     def _record(self, loss: float | None) -> None:
         trainer, model = self.trainer, self.trainer.model
@@ -86,7 +106,6 @@ class Run:
                 "loss": loss,
                 "accuracy": score.accuracy if score.examples else None,
                 "watched": earlier,
-                "chances": model.params.chances()[:, trainer.best].tolist(),
             }
         )
         parts = [] if loss is None else [f"loss {loss:.3f}"]

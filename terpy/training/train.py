@@ -81,11 +81,15 @@ def train(
     for name in {*sources, *freeze}.difference(names):
         raise TerpyError(unknown_name("network", name, names))
     if save is not None:
-        saving.check_save_path(Path(save), task)
+        saving.check_save_path(Path(save), task, examples, test, *(pools or {}).values())
 
     is_loader = not isinstance(examples, str | PathLike | Sequence | Mapping | Examples | None)
     given: Any = NO_EXAMPLES if is_loader else examples
-    known = {pool.name for program in (task, *(r.program.task for r in watch)) for pool in program.program.pools}
+    known = {
+        pool.name
+        for program in (task, *(r.program.task for r in watch))
+        for pool in program.program.pools
+    }
     own_pools = _pools_for(task, pools, others=known)
     data = Dataset(task.program, given, test, rename, own_pools)
     if not is_loader:
@@ -93,7 +97,9 @@ def train(
     try:
         lowered = task.lowered(budget.check_time if team.size == 1 else lambda: None)
     except OutOfTimeError:
-        raise TerpyError("time ran out while the circuit was being built; raise --timeout") from None
+        raise TerpyError(
+            "time ran out while the circuit was being built; raise --timeout"
+        ) from None
 
     modules = {name: net for name, net in sources.items() if isinstance(net, nn.Module)}
     starts = {name: net for name, net in sources.items() if not isinstance(net, nn.Module)}

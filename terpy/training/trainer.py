@@ -12,10 +12,12 @@ from terpy.errors import TerpyError
 from terpy.model.module import TaskModule
 from terpy.nn.training import optimizer
 from terpy.search.team import Team
+from terpy.training.dullness import dullness
 from terpy.training.feeds import Feed
 from terpy.training.pace import CHECK_EVERY, Pace
 
 import os
+
 P = lambda k, d: float(os.environ.get(k, d))
 NETWORK_RATE = 2e-3
 LEAST_GAIN = 1e-3
@@ -48,7 +50,10 @@ class Trainer:
             if "initial_lr" in group:
                 group["lr"] = group["initial_lr"] * self.pace.rate(self.steps)
         self.optimizer.zero_grad()
-        loss = model.loss(self.feed.batch(self.steps))
+        searching = self.steps >= CHECK_EVERY and self.pace.searching(self.steps, self.accuracy)
+        with dullness(model.nets, searching) as penalties:
+            loss = model.loss(self.feed.batch(self.steps))
+        loss = sum(penalties, loss)
         if loss.requires_grad:
             loss.backward()
         gradients = [p.grad for p in model.parameters() if p.grad is not None]
@@ -91,7 +96,9 @@ class Trainer:
 
     def _replace_stuck(self, losses: Tensor) -> None:
         model = self.model
-        stuck = (self.steps - self.births >= P("YOUNG", YOUNGEST_REPLACED)) & (losses > losses.quantile(P("Q", 0.25)))
+        stuck = (self.steps - self.births >= P("YOUNG", YOUNGEST_REPLACED)) & (
+            losses > losses.quantile(P("Q", 0.25))
+        )
         stuck[self.best] = False
         runs = stuck.nonzero().flatten()
         self.births[runs] = self.steps
@@ -102,12 +109,17 @@ class Trainer:
 
     def state_dict(self) -> dict[str, Any]:
         return {
-            "model": {k: v for k, v in self.model.state_dict().items() if not k.startswith("nets.")},
+            "model": {
+                k: v for k, v in self.model.state_dict().items() if not k.startswith("nets.")
+            },
             "optimizer": self.optimizer.state_dict(),
             "generator": self.model.generator.get_state(),
             "global_generator": torch.default_generator.get_state(),
             "pace": asdict(self.pace),
-            **{name: getattr(self, name) for name in ("steps", "births", "window")},
+            **{
+                name: getattr(self, name)
+                for name in ("steps", "best", "accuracy", "births", "window")
+            },
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
@@ -122,4 +134,5 @@ class Trainer:
         torch.default_generator.set_state(state["global_generator"])
         self.pace = Pace(**state["pace"])
         self.steps, self.births = state["steps"], state["births"]
+        self.best, self.accuracy = state["best"], state["accuracy"]
         self.window = state["window"].to(self.window)

@@ -64,7 +64,9 @@ class Branching:
         chance = self.algebra.chance(cell, fine)
         if chance != ONE:
             before = self.state.faultless
-            self.state.faultless = before | {span: self.builder.product(before.get(span, ONE), chance)}
+            self.state.faultless = before | {
+                span: self.builder.product(before.get(span, ONE), chance)
+            }
 
     def cases(self, cell: Cell) -> Iterator[tuple[Outcome, Node, State]]:
         """Each value of a cell, with its chance and a state in which it is known."""
@@ -84,10 +86,10 @@ class Branching:
         if not isinstance(cell, Distribution):
             return action(cell)
         outer, paths = self.state, []
-        for outcome, weight, self.state in self.cases(cell):
-            result = action(outcome)
-            self.state.values[RESULT] = result
-            paths.append((weight, self.state))
+        for outcome, weight, state in self.cases(cell):
+            self.state = state
+            state.values[RESULT] = action(outcome)
+            paths.append((weight, state))
         self.state = outer
         self.join(paths)
         return outer.values.pop(RESULT, None)

@@ -80,7 +80,9 @@ class Builder:
             raise self._too_large()
 
     def _too_large(self) -> LimitError:
-        hint = "use narrower types or fewer rounds; 'terpy explain' on a smaller size shows the cost"
+        hint = (
+            "use narrower types or fewer rounds; 'terpy explain' on a smaller size shows the cost"
+        )
         return too_large(self.span, f"the circuit needs more than {self.most_terms:,} terms", hint)
 
     def _shared(self, flat: tuple[Node, ...], degree: int) -> Node:

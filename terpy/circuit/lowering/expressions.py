@@ -54,7 +54,7 @@ class Expressions(Variables):
             t.Reduce: self.reduce,
             t.Select: self.select,
             t.ArrayOf: lambda node: tuple(map(self.value, node.items)),
-            t.Range: lambda node: tuple(range(*map(self.value, node.bounds), node.step)),
+            t.Range: self.range,
             t.Comprehension: self.comprehension,
             t.Call: self.call,
             t.Fit: self.fit,
@@ -115,7 +115,9 @@ class Expressions(Variables):
         array = self.read(source.symbol) if isinstance(source, t.Read) else self.value(source)
         path = self.path(node.indices, (len(array), *shape(source.type)[1:]))
         value = self.pick(array, path) if array else stand_in(node.type)
-        return self.assigned(source.symbol, value, node.span) if isinstance(source, t.Read) else value
+        return (
+            self.assigned(source.symbol, value, node.span) if isinstance(source, t.Read) else value
+        )
 
     def apply(self, node: t.Apply) -> Cell:
         name, left = node.operator, self.value(node.operands[0])
@@ -152,6 +154,10 @@ class Expressions(Variables):
             return self.fold(operator, cells)
         self.note_fault(node.span, empty is not None, bool)
         return stand_in(node.type) if empty is None else empty
+
+    def range(self, node: t.Range) -> Value:
+        first, stop = map(self.value, node.bounds)
+        return tuple(range(first, stop, node.step))
 
     def select(self, node: t.Select) -> Value:
         selector = self.value(node.selector)

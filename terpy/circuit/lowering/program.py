@@ -20,16 +20,14 @@ from terpy.language import typed as t
 from terpy.language.choices import OpenCell, open_cells
 from terpy.language.diagnostics import Span, too_large
 from terpy.language.types import (
-    Discrete,
     Tensor,
     Type,
     Value,
     cell_count,
-    cell_type,
     discrete_cell,
     filled,
-    is_discrete,
     flatten,
+    is_discrete,
     nest,
     shape,
 )
@@ -62,7 +60,7 @@ class Lowered:
     """The values that `minimize` can take, in order."""
     calls: tuple[NetCall, ...]
     blends: dict[int, Circuit]
-    """For a call on several tensors, a circuit over the same leaves whose roots are their weights."""
+    """For a call on several tensors, a circuit on the same leaves that gives their weights."""
     costs: Counter[Span]
     """The terms that each statement costs."""
 
@@ -125,7 +123,10 @@ class ProgramLowering(BlockLowering):
             if is_discrete(symbol.type):
                 self.write(symbol, self.uncertain(symbol.type, symbol.span))
             else:
-                first, self.input_tensors = self.input_tensors, self.input_tensors + cell_count(symbol.type)
+                first, self.input_tensors = (
+                    self.input_tensors,
+                    self.input_tensors + cell_count(symbol.type),
+                )
                 self.write(symbol, nest(range(first, self.input_tensors), shape(symbol.type)))
 
     def perceive(self, node: t.Perceive) -> Value:
@@ -183,4 +184,6 @@ def lower(program: t.Program, interrupt: Callable[[], None] = lambda: None) -> L
     circuit, *blends = (pruned(whole, part) for part in np.split(whole.roots, ends[:-1]))
     circuit.verify()
     blended = dict(zip(lowering.weights, blends, strict=True))
-    return Lowered(program, circuit, tuple(faults), tuple(bounds), tuple(lowering.calls), blended, +costs)
+    return Lowered(
+        program, circuit, tuple(faults), tuple(bounds), tuple(lowering.calls), blended, +costs
+    )

@@ -12,7 +12,16 @@ from terpy.circuit.pruning import pruned
 from terpy.language import limits
 from terpy.language import typed as t
 from terpy.language.diagnostics import Span
-from terpy.language.types import Type, Value, cell_count, discrete_cell, filled, flatten, is_discrete, shape
+from terpy.language.types import (
+    Type,
+    Value,
+    cell_count,
+    discrete_cell,
+    filled,
+    flatten,
+    is_discrete,
+    shape,
+)
 
 MOST_TERMS = 1_000_000
 """Past this, lowering a spec costs more than interpreting it."""
@@ -95,7 +104,9 @@ def lower_spec(program: t.Program, interrupt: Callable[[], None]) -> LoweredSpec
     for symbol in program.outputs:
         lowering.algebra.check_size(discrete_cell(symbol.type).size)
     results = [lowering.state.values[VERDICT]]
-    results += [c for symbol in program.inputs + program.outputs for c in flatten(lowering.read(symbol))]
+    results += [
+        c for symbol in program.inputs + program.outputs for c in flatten(lowering.read(symbol))
+    ]
     masses = [lowering.algebra.masses(cell) for cell in results]
     whole, _ = lowering.builder.finish([node for mass in masses for node in mass.values()])
     outcomes = [list(mass) for mass in masses]

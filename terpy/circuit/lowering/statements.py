@@ -111,7 +111,8 @@ class Statements(Expressions):
         if not isinstance(test, t.Select) or test.selector.type != BOOL:
             return {truth: (mass, state) for truth, mass, state in self.cases(self.value(test))}
         outer, found = self.state, dict[int, list[Path]]()
-        for chosen, (weight, self.state) in self.sides(test.selector).items():
+        for chosen, (weight, entered) in self.sides(test.selector).items():
+            self.state = entered
             for truth, (share, state) in self.sides(test.alternatives[chosen]).items():
                 found.setdefault(truth, []).append((self.builder.product(weight, share), state))
         sides = {}
@@ -158,7 +159,10 @@ class Statements(Expressions):
     def while_loop(self, node: t.While) -> None:
         """Each round runs given that the loop is still going; the exits are mixed at the end."""
         outer, paths, going = self.state, list[Path](), ONE
-        product, body = self.builder.product, self._watched(node.limit, partial(self.block, node.body))
+        product, body = (
+            self.builder.product,
+            self._watched(node.limit, partial(self.block, node.body)),
+        )
         self.state = outer.fork()
         for rounds_left in range(node.limit, -1, -1):
             sides = self.sides(node.condition)

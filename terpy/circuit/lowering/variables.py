@@ -12,7 +12,6 @@ from terpy.language import typed as t
 from terpy.language.diagnostics import Span
 from terpy.language.types import Value, flatten, nest, shape
 
-
 MUTABLE = ("var", "output", "input")
 
 
@@ -77,8 +76,8 @@ class Variables(Branching):
 
     @contextmanager
     def jointly(self, symbols: Sequence[t.Symbol]) -> Iterator[None]:
-        group, whole, width = Group(), 0, 0
-        members = {}
+        group, width, members = Group(), 0, {}
+        whole: Cell = 0
         for key in dict.fromkeys(map(self.outermost, symbols)):
             cells = flatten(self.read(key))
             lengths = shape(key.type) if isinstance(key, t.Symbol) else ()
@@ -116,7 +115,9 @@ class Variables(Branching):
     def _selected(self, selector: Distribution, items: dict[Outcome, Value]) -> Value:
         if isinstance(next(iter(items.values())), tuple):
             columns = zip(*items.values(), strict=True)
-            return tuple(self._selected(selector, dict(zip(items, c, strict=True))) for c in columns)
+            return tuple(
+                self._selected(selector, dict(zip(items, c, strict=True))) for c in columns
+            )
         if not any(isinstance(item, Distribution) for item in items.values()):
             return self.algebra.image(selector, items.__getitem__)
         masses = self.algebra.masses(selector)

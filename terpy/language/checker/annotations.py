@@ -102,7 +102,9 @@ class Annotations(Expressions):
         same_shape = shape(value.type) in ((), shape(kind)) and not is_ragged(value.type)
         if not same_shape or not (numbers or given == wanted):
             hint = "index(...) gives a member's position" if isinstance(given, Enum) else ""
-            hint = f"its members are {', '.join(wanted.members)}" if isinstance(wanted, Enum) else hint
+            hint = (
+                f"its members are {', '.join(wanted.members)}" if isinstance(wanted, Enum) else hint
+            )
             message = f"{target} is {kind}, but this is {describe(value.type)}"
             raise mistake(value.span, message, hint if same_shape else "the shapes must match")
 

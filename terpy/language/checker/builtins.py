@@ -77,7 +77,9 @@ class Builtins(Annotations):
             if not expect.is_unrolled(bound):
                 hint = "loop to the largest bound, with an 'if' inside; or use 'while'"
                 raise mistake(bound.span, "a bound of a range must be a constant", hint)
-        first, stop = (bound if bound.uses else expect.constant(bound, "a bound") for bound in bounds)
+        first, stop = (
+            bound if bound.uses else expect.constant(bound, "a bound") for bound in bounds
+        )
 
         starts, stops = expect.integer(first), expect.integer(stop)
         low, high = (starts.low, stops.high - 1) if step > 0 else (stops.low + 1, starts.high)

@@ -9,7 +9,7 @@ from terpy.language.checker.builtins import check_arity
 from terpy.language.checker.context import BUILTINS, AlreadyReportedError, Definition, Frame
 from terpy.language.checker.unknowns import Unknowns
 from terpy.language.diagnostics import Span, mistake
-from terpy.language.types import BROKEN, Int
+from terpy.language.types import BROKEN, Int, Type
 
 
 class Calls(Unknowns):
@@ -72,7 +72,7 @@ class Calls(Unknowns):
                 body = self.block(node.body, node.span)
         definition.active, self.certain = False, certain
 
-        returns = None
+        returns: Type | None = None
         if any(leave.value for leave in returns_in(node.body)):
             returns = BROKEN
             with self.recovering():

@@ -119,7 +119,9 @@ class Context:
             if name == s.BLANK:
                 raise mistake(name.span, "'_' has no value", "it leaves a cell or a case open")
             if name.text in BUILTINS:
-                raise mistake(name.span, f"'{name.text}' needs arguments", f"write {name.text}(...)")
+                raise mistake(
+                    name.span, f"'{name.text}' needs arguments", f"write {name.text}(...)"
+                )
             hint = did_you_mean(name.text, [*self.scope, *BUILTINS, "true", "false"])
             hint = hint or "declare it first, with var, let, const, input, output or param"
             raise mistake(name.span, f"'{name.text}' is not declared", hint)

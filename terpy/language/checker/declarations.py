@@ -48,7 +48,9 @@ class Declarations(Statements):
             case s.Variables("var", names, annotation, s.Expression() as first):
                 kind, value = self.annotation(annotation), self.expression(first)
                 symbols = [self.new_symbol(name, kind, "var") for name in names]
-                return [t.Declare(node.span, v, self.fit(value, kind, f"'{v.name}'")) for v in symbols]
+                return [
+                    t.Declare(node.span, v, self.fit(value, kind, f"'{v.name}'")) for v in symbols
+                ]
             case s.Let(name, named):
                 value = self.expression(named)
                 if not isinstance(value, t.Constant):
@@ -67,7 +69,9 @@ class Declarations(Statements):
             case _:
                 if self.scope is not self.top:
                     word = node.span.excerpt[node.span.column - 1 :].replace(":", " ").split()[0]
-                    self.report(mistake(node.span, f"'{word}' cannot be inside a block", "unindent it"))
+                    self.report(
+                        mistake(node.span, f"'{word}' cannot be inside a block", "unindent it")
+                    )
                 self.top_level(node)
         return []
 
@@ -138,7 +142,9 @@ class Declarations(Statements):
             raise AlreadyReportedError
         if isinstance(cell_type(symbol.type), Tensor):
             hint = 'use a spec with a pool, or examples "data.npz"'
-            raise mistake(node.span, f"'{symbol.name}' is a tensor, and cannot be written here", hint)
+            raise mistake(
+                node.span, f"'{symbol.name}' is a tensor, and cannot be written here", hint
+            )
         try:
             return from_python(plain(node), symbol.type, symbol.name, blanks)
         except DataError as error:

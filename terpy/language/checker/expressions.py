@@ -63,11 +63,13 @@ class Expressions(Context):
             case s.Comprehension():
                 return self.comprehension(node)
             case s.Unary(operator, operand):
-                value = self.expression(operand)
-                value = expect.condition(value) if operator == "not" else value
-                return self.apply(span, UNARY[operator], value)
+                inner = self.expression(operand)
+                inner = expect.condition(inner) if operator == "not" else inner
+                return self.apply(span, UNARY[operator], inner)
             case s.Binary(left, "and" | "or" as word, right):
-                return self.logic(span, word, self.expression(left), partial(self.expression, right))
+                return self.logic(
+                    span, word, self.expression(left), partial(self.expression, right)
+                )
             case s.Binary(left, operator, right):
                 return self.apply(span, operator, self.expression(left), self.expression(right))
             case s.Comparison((first, *others), operators):
@@ -162,7 +164,9 @@ class Expressions(Context):
 
         return self.once([left, right], both)
 
-    def compare(self, span: Span, name: str, left: t.Expression, right: t.Expression) -> t.Expression:
+    def compare(
+        self, span: Span, name: str, left: t.Expression, right: t.Expression
+    ) -> t.Expression:
         expect.sound(left, right)
         if name == "not in":
             return self.apply(span, "not", self.compare(span, "in", left, right))
@@ -184,7 +188,9 @@ class Expressions(Context):
             raise mistake(span, message, "index(...) gives a member's position" if enums else "")
         return t.Apply(span, BOOL, name, (left, right))
 
-    def once(self, values: Sequence[t.Expression], use: Callable[..., t.Expression]) -> t.Expression:
+    def once(
+        self, values: Sequence[t.Expression], use: Callable[..., t.Expression]
+    ) -> t.Expression:
         """`use(*values)`, which may mention each value many times, with each evaluated once."""
         if all(isinstance(value, t.Constant | t.Read) and not _lazy(value) for value in values):
             return use(*values)
@@ -203,7 +209,7 @@ class Expressions(Context):
             row = array.literal[indices[0].literal]
             array, indices = expect.constant_of(span, row, expect.array(array).item), indices[1:]
         if isinstance(array, t.Index):
-            array, indices = array.array, [*array.indices, *indices]
+            indices, array = [*array.indices, *indices], array.array
         return t.Index(span, kind, array, tuple(indices)) if indices else array
 
     def indexed_type(self, whole: Type, indices: Sequence[t.Expression]) -> Type:

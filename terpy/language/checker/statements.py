@@ -117,7 +117,7 @@ class Statements(Calls):
     def assign(self, node: s.Assign) -> list[t.Statement]:
         target, written = node.target, list[s.Expression]()
         while isinstance(target, s.Index):
-            target, written = target.array, [*target.indices, *written]
+            written, target = [*target.indices, *written], target.array
         value, indices = self.expression(node.value), [*map(self.expression, written)]
         if not isinstance(target, s.Name):
             raise mistake(target.span, "only a variable, an output or a cell can be assigned")
@@ -192,7 +192,9 @@ class Statements(Calls):
         for name in names:
             with self.recovering():
                 meaning = self.lookup(name)
-                if isinstance(meaning, t.Symbol) and not isinstance(cell_type(meaning.type), Tensor):
+                if isinstance(meaning, t.Symbol) and not isinstance(
+                    cell_type(meaning.type), Tensor
+                ):
                     symbols.append(meaning)
                 elif meaning == BROKEN:
                     raise AlreadyReportedError

@@ -1,0 +1,61 @@
+"""Commands that look at tasks."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from terpy.cli import options as o
+from terpy.cli.output import BAD_INPUT, say_either, say_json
+from terpy.language.diagnostics import TaskError
+from terpy.model.task import load, shipped_tasks
+
+
+@click.command()
+@o.as_json
+def tasks(as_json: bool) -> None:
+    """List the shipped tasks."""
+    shipped = shipped_tasks()
+    width = max(map(len, shipped))
+    lines = (f"{name:<{width}}  {summary}" for name, summary in shipped.items())
+    say_either(as_json, shipped, "\n".join(lines))
+
+
+@click.command()
+@o.together(o.task, o.settings, o.examples, o.rename, o.as_json)
+def check(
+    task: str,
+    settings: dict[str, str],
+    examples: Path | None,
+    rename: dict[str, str],
+    as_json: bool,
+) -> None:
+    """Report every mistake in a task and its examples."""
+    try:
+        program = load(task, **settings).program
+    except TaskError as error:
+        if not as_json:
+            raise
+        say_json({"errors": [diagnostic.to_json() for diagnostic in error.diagnostics]})
+        sys.exit(BAD_INPUT)
+    for file in [str(examples)] if examples else [file.text for file in program.example_files]:
+        from terpy.data.readers import read_examples
+
+        read_examples(file, program, rename)
+    say_either(as_json, {"errors": []}, f"{task}: no errors")
+
+
+@click.command()
+@o.together(o.task, o.settings, o.file("--graph", help="Draw the data flow."), o.as_json)
+def explain(task: str, settings: dict[str, str], graph: Path | None, as_json: bool) -> None:
+    """Show what makes a task large, and its idle unknowns."""
+    from terpy.report.explanation import Explanation
+
+    loaded = load(task, **settings)
+    explanation = Explanation.of(loaded)
+    if graph:
+        from terpy.report.figures import save_figure
+        from terpy.report.graphs import data_flow, draw_graph
+
+        save_figure(draw_graph(data_flow(loaded.program)), graph)
+    say_either(as_json, vars(explanation), str(explanation))

@@ -1,0 +1,90 @@
+"""The options, which are the same in every command that takes them, and named as in the API."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+FILE = click.Path(path_type=Path, readable=False)
+COUNT = click.IntRange(min=1)
+
+
+def together(*decorators: Decorator) -> Decorator:
+    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
+
+
+def _pairs(_: click.Context, option: click.Parameter, items: tuple[str, ...]) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for item in items:
+        name, equals, value = (part.strip() for part in item.partition("="))
+        if not equals or not name or not (value or option.name == "rename"):
+            raise click.BadParameter(f"write {option.metavar}, not '{item}'")
+        if found.setdefault(name, value) != value:
+            raise click.BadParameter(f"'{name}' is given two values")
+    return found
+
+
+def _nets(context: click.Context, option: click.Parameter, items: tuple[str, ...]) -> Any:
+    sources: dict[str, str | tuple[str, str]] = {}
+    for name, text in _pairs(context, option, items).items():
+        path, _, other = text.rpartition(":")
+        sources[name] = (path, other) if path and other.isidentifier() else text
+    return sources
+
+
+def _named(*names: str, form: str, help: str, callback: Any = _pairs) -> Decorator:
+    return click.option(*names, metavar=form, multiple=True, callback=callback, help=help)
+
+
+def file(*names: str, help: str) -> Decorator:
+    return click.option(*names, type=FILE, metavar="FILE", help=help)
+
+
+def timeout(default: float | None = None) -> Decorator:
+    text = "Then give the best so far."
+    return click.option("--timeout", type=float, default=default, metavar="SECONDS", help=text)
+
+
+task = click.argument("task")
+settings = _named("--set", "settings", form="NAME=VALUE", help="Set a constant, or fix a param.")
+rename = _named("--rename", form="OLD=NEW", help="Map a name in a file; with no NEW, drop it.")
+pools = _named("--pool", "pools", form="NAME=PATH", help="Take a pool from an .npz or a folder.")
+examples = file("--examples", help="Examples, in place of the task's own and its spec.")
+test = file("--test", help="Held-out examples to score on.")
+method = click.option("--method", default="auto", metavar="NAME", help="See docs/methods.md.")
+seed = click.option("--seed", type=click.IntRange(0, 2**63 - 1), default=0, metavar="N")
+restarts = click.option("--restarts", type=int, help="How many candidates to improve at once.")
+steps = click.option("--steps", type=int, help="Stop after this many steps.")
+as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+hardware = together(
+    click.option("--device", default="cpu", metavar="cpu|cuda", help="Where torch runs."),
+    click.option("--threads", type=click.IntRange(1, 1024), help="By default, one for each core."),
+)
+data = together(settings, examples, test, rename, pools)
+effort = together(seed, restarts, steps, hardware)
+training = together(
+    data,
+    _named(
+        "--net",
+        "nets",
+        form="NAME=FILE[:OTHER]",
+        help="Start a network from a saved model's.",
+        callback=_nets,
+    ),
+    click.option("--freeze", multiple=True, metavar="NAME", help="Hold a network as it is."),
+    click.option("--watch", multiple=True, metavar="FILE", help="Also score this saved model."),
+    method,
+    timeout(),
+    effort,
+    click.option("--batch-size", type=int, help="Examples in each step."),
+    file("--save", help="Save the model here, every few seconds."),
+    file("--resume", help="Go on from a model that 'train' saved."),
+    as_json,
+)

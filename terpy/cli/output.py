@@ -1,0 +1,88 @@
+"""Results go to standard output and progress to standard error, from the first rank only."""
+
+import json
+import os
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from terpy.model.result import Result
+    from terpy.rules import RuleSet
+    from terpy.search.budget import Progress, Reporter
+
+NOT_FOUND, BAD_INPUT, JOB_FAILED = 1, 2, 3
+SECONDS_BETWEEN_LINES = 10
+CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def is_first_rank() -> bool:
+    return int(os.environ.get("WORLD_SIZE", "1")) == 1 or os.environ.get("RANK") == "0"
+
+
+def printable(text: str) -> str:
+    """Users' text stays text: it cannot send commands to the terminal."""
+    return CONTROLS.sub(lambda found: repr(found[0])[1:-1], text)
+
+
+def say(text: str) -> None:
+    if is_first_rank():
+        print(printable(text))
+
+
+def say_json(value: Any) -> None:
+    say(json.dumps(value))
+
+
+def say_either(as_json: bool, value: Any, text: str) -> None:
+    say(json.dumps(value) if as_json else text)
+
+
+def note(text: str) -> None:
+    if is_first_rank():
+        print(printable(text), file=sys.stderr)
+
+
+def say_result(result: "Result", as_json: bool) -> None:
+    from terpy.report.text import describe
+
+    say_either(as_json, result.to_json(), describe(result))
+
+
+def say_rules(rules: "RuleSet", test: dict[str, float] | None, as_json: bool) -> None:
+    from terpy.report.text import accuracy
+
+    text = f"{rules}\n\nheld out: {accuracy(test)}" if test else str(rules)
+    say_either(as_json, rules.to_json() | {"test": test}, text)
+
+
+@contextmanager
+def progress(title: str) -> "Iterator[Reporter]":
+    """A bar on a terminal; anywhere else, a line now and then."""
+    if not sys.stderr.isatty() or not is_first_rank():
+        due: float = SECONDS_BETWEEN_LINES
+
+        def write_line(now: "Progress") -> None:
+            nonlocal due
+            if now.seconds >= due:
+                note(f"{title}: {now.seconds:.0f} s, step {now.steps:,}: {now.note}")
+            due = (now.seconds // SECONDS_BETWEEN_LINES + 1) * SECONDS_BETWEEN_LINES
+
+        yield write_line
+        return
+
+    from rich import progress as bars
+    from rich.console import Console
+
+    text = bars.TextColumn("{task.description}", markup=False)
+    columns = bars.BarColumn(20), bars.TimeElapsedColumn(), text
+    with bars.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        row = bar.add_task(printable(title), total=None)
+
+        def update(now: "Progress") -> None:
+            words = printable(f"{title}, step {now.steps:,}: {now.note}")
+            bar.update(row, description=words, completed=now.share, total=now.share and 1)
+
+        yield update

@@ -1,0 +1,1 @@
+"""Listings, pictures and notebook displays."""

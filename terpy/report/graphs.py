@@ -1,0 +1,148 @@
+"""A task's data flow and a learned program's control flow, as graphs and as pictures."""
+
+from collections.abc import Hashable, Iterable
+from itertools import pairwise
+
+import networkx as nx
+from matplotlib.figure import Figure
+from matplotlib.patches import FancyArrowPatch
+
+from terpy.data.examples import Examples
+from terpy.language import typed as t
+from terpy.language.interpreter import Execute, Variables
+from terpy.language.slicing import Slicer
+from terpy.language.types import Value
+from terpy.model.learned import LearnedProgram
+from terpy.model.listing import shown_lines
+from terpy.report.figures import plain
+
+COLOURS = {"input": "#cfe8cf", "output": "#f9d9b0", "param": "#cfe0f7", "net": "#e5d3f0"}
+ROUND = -1
+
+
+def data_flow(program: t.Program) -> "nx.DiGraph[Hashable]":
+    """An edge from each name to every variable whose value it helps to decide."""
+    graph: nx.DiGraph[Hashable] = nx.DiGraph()
+    graph.add_nodes_from([*program.inputs, *(u.symbol for u in program.unknowns), *program.outputs])
+
+    def visit(node: t.Node, deciding: frozenset[object]) -> None:
+        match node:
+            case t.Declare() | t.Assign():
+                sources = deciding.union(*(child.uses for child in node.children()))
+                graph.add_edges_from((source, node.symbol) for source in sources - {node.symbol})
+            case t.Perform(call=call):
+                given = deciding.union(*(argument.uses for argument in call.arguments))
+                visit(call.function.body, given)
+            case _:
+                tests = [child for child in node.children() if isinstance(child, t.Expression)]
+                inner = deciding.union(*(test.uses for test in tests))
+                for child in node.children():
+                    if isinstance(child, t.Statement):
+                        visit(child, inner)
+
+    visit(program.body, frozenset())
+    for node in list(graph):
+        role = node.role if isinstance(node, t.Symbol) else "net"
+        if role in ("let", "counter"):
+            # Temporary names only pass values along.
+            through = [(a, b) for a in graph.pred[node] for b in graph.succ[node] if a is not b]
+            graph.add_edges_from(through)
+            graph.remove_node(node)
+        elif isinstance(node, t.Symbol | t.Net):
+            graph.add_node(node, label=node.name, colour=COLOURS.get(role, "white"))
+    return graph
+
+
+class _Follower(Slicer):
+    """Also notes where each round of a `while` begins."""
+
+    rounds: tuple[t.Statement, ...] = ()
+
+    def while_loop(self, node: t.While) -> Execute:
+        self.rounds += (node.body,)
+        return super().while_loop(node)
+
+    def statement(self, node: t.Statement) -> Execute:
+        run = super().statement(node)
+
+        def noted(now: Variables) -> tuple[Value] | None:
+            self.reads.append(ROUND)
+            return run(now)
+
+        return noted if node in self.rounds else run
+
+
+def control_flow(learned: LearnedProgram, examples: Examples) -> "nx.DiGraph[Hashable]":
+    """The listing's lines, with an edge wherever a run goes from one to another."""
+    follower = _Follower(unknown.symbol for unknown in learned.task.program.unknowns)
+    lines, body = shown_lines(learned, follower), follower.statement(learned.task.program.body)
+    graph: nx.DiGraph[Hashable] = nx.DiGraph()
+    graph.add_node("start", label="start", colour=COLOURS["input"])
+    follower.begin()
+    for _ in learned.run(examples, body):
+        visited = ["start", *_visits(follower.reads, [cells for _, cells in lines]), "end"]
+        graph.add_edges_from(pairwise(visited))
+        follower.begin()
+    for position, (text, _) in enumerate(lines):
+        if position in graph:
+            graph.add_node(position, label=text.strip(), colour="white")
+    graph.add_node("end", label="end", colour=COLOURS["output"])
+    return graph
+
+
+def _visits(reads: Iterable[int], lines: list[int]) -> list[int]:
+    """The lines in the order that they are first read in each round."""
+    visits: list[int] = []
+    start = 0
+    for cells in reads:
+        if cells == ROUND:
+            start = len(visits)
+            continue
+        line = next((n for n, shown in enumerate(lines) if shown & cells), None)
+        if line is not None and line not in visits[start:]:
+            visits.append(line)
+    return visits
+
+
+def draw_graph(graph: "nx.DiGraph[Hashable]") -> Figure:
+    """Top to bottom, with each node one row below the first that leads to it."""
+    order = [node for node in graph if not graph.in_degree(node)] or list(graph)[:1]
+    rows = list(nx.bfs_layers(graph, order)) if order else []
+    rows += [rest] if (rest := [n for n in graph if not any(n in row for row in rows)]) else []
+    ends = [node for node in graph if not graph.out_degree(node) and graph.in_degree(node)]
+    rows = [kept for row in rows if (kept := [node for node in row if node not in ends])] + [ends]
+    labels = {node: plain(graph.nodes[node]["label"]) for node in graph}
+    width = max(
+        len(row) * (3 + max((len(labels[node]) for node in row), default=0)) for row in rows
+    )
+    figure = Figure((min(30, max(3.5, 0.095 * width + 1)), min(40, 0.75 * len(rows) + 0.3)))
+    axes = figure.add_axes((0, 0, 1, 1), xlim=(0, 1), ylim=(len(rows) - 0.5, -0.6))
+    axes.set_axis_off()
+    boxes = {}
+    for depth, row in enumerate(rows):
+        for position, node in enumerate(row):
+            box = {
+                "boxstyle": "round",
+                "facecolor": graph.nodes[node]["colour"],
+                "edgecolor": "grey",
+            }
+            place = (position + 0.5) / len(row), depth
+            boxes[node] = axes.text(*place, labels[node], ha="center", va="center", bbox=box)
+    figure.draw_without_rendering()
+    for source, target in graph.edges:
+        (x, y), end = boxes[source].get_position(), boxes[target].get_position()
+        if source == target:
+            axes.text(x, y - 0.3, "↻", ha="center", va="center", color="dimgrey", fontsize=13)
+            continue
+        arrow = FancyArrowPatch(
+            (x, y),
+            end,
+            patchA=boxes[source].get_bbox_patch(),
+            patchB=boxes[target].get_bbox_patch(),
+            arrowstyle="-|>",
+            mutation_scale=12,
+            color="dimgrey",
+            connectionstyle=f"arc3,rad={0 if end[1] == y + 1 else 0.5}",
+        )
+        axes.add_patch(arrow)
+    return figure

@@ -1,0 +1,31 @@
+"""Syntax highlighting for Pygments."""
+
+from typing import Any, ClassVar
+
+from pygments.lexer import RegexLexer, words
+from pygments.token import Comment, Keyword, Name, Number, Operator, Punctuation, String, Whitespace
+
+from terpy.language.checker.context import BUILTINS
+from terpy.language.tokens import KEYWORDS
+
+
+class TerpyLexer(RegexLexer):
+    name = "terpy"
+    aliases = ("terpy",)
+    filenames = ("*.terpy",)
+
+    tokens: ClassVar[dict[str, Any]] = {
+        "root": [
+            (r"\s+", Whitespace),
+            (r"#.*", Comment.Single),
+            (r"""f?("([^"\\\n]|\\.)*"|'([^'\\\n]|\\.)*')""", String),
+            (words(sorted(KEYWORDS), suffix=r"\b"), Keyword),
+            (words(("and", "or", "not", "in"), suffix=r"\b"), Operator.Word),
+            (words(("true", "false"), suffix=r"\b"), Keyword.Constant),
+            (words((*BUILTINS, "bool"), suffix=r"\b"), Name.Builtin),
+            (r"[0-9]\w*", Number.Integer),
+            (r"\w+", Name),
+            (r"[-+*/%&|^~<>=!]+", Operator),
+            (r"[()\[\],:]", Punctuation),
+        ]
+    }

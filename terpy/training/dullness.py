@@ -1,0 +1,37 @@
+"""Keeping networks from giving one answer for every tensor while the program is still unknown.
+
+Under a wrong program, the best that a network can do is to say nothing; and then no program is
+better than another. A penalty on saying too little gets training off that plateau.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from torch import Tensor
+from torch.special import entr
+
+from terpy.language import typed as t
+from terpy.language.types import is_discrete
+from terpy.model.networks import Networks, result_shape
+
+import os
+
+LEAST_INFORMATION = 0.3
+"""In nats, for each cell of a network's result. A network that tells more pays nothing."""
+WEIGHT = float(os.environ.get("INFO", 0.5))
+
+
+@contextmanager
+def dullness(networks: Networks, active: bool) -> Iterator[list[Tensor]]:
+    """Collects a penalty for each batch that the networks read meanwhile."""
+    penalties: list[Tensor] = []
+
+    def note(_: object, arguments: tuple[t.Net, Tensor], logits: Tensor) -> None:
+        net = arguments[0]
+        if active and is_discrete(net.gives) and logits.requires_grad:
+            chances = logits.reshape(-1, *result_shape(net)).softmax(-1).clamp(min=1e-9)
+            information = (entr(chances.mean(0)) - entr(chances).mean(0)).sum(-1)
+            penalties.append(WEIGHT * (LEAST_INFORMATION - information).relu().mean())
+
+    with networks.register_forward_hook(note):
+        yield penalties

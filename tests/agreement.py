@@ -1,0 +1,92 @@
+"""Checks that every fast path agrees with the reference interpreter on one program."""
+
+from itertools import islice
+
+import numpy as np
+import torch
+from pysat.solvers import Cadical195
+
+import terpy
+from terpy.circuit import bits
+from terpy.circuit.autograd import Differentiable
+from terpy.circuit.tape import Tape
+from terpy.data.draws import InterpretedDrawer
+from terpy.data.examples import Examples, cell_sizes, column_of, concatenated
+from terpy.data.packed_draws import PackedDrawer
+from terpy.language.types import discrete_cell, shape
+from terpy.model.learned import LearnedProgram
+from terpy.search.clauses import Encoder
+from terpy.search.problem import Problem, one_hot_cells
+
+RUNS = 12
+
+
+def random_examples(program, count, rng):
+    return Examples(
+        {
+            port.name: rng.integers(discrete_cell(port.type).size, size=(count, *shape(port.type)))
+            for port in program.inputs + program.outputs
+        },
+        count,
+    )
+
+
+def random_runs(task, rng):
+    """Candidates, inputs, and the interpreter's outputs or fault for each pair."""
+    lowered, examples = task.lowered(), random_examples(task.program, RUNS, rng)
+    candidates = rng.integers(lowered.sizes, size=(RUNS, len(lowered.sizes)))
+    runs = [LearnedProgram(task, candidates[i]).run(examples[[i]]) for i in range(RUNS)]
+    return candidates, examples, [next(run) for run in runs]
+
+
+def check_evaluators(task, rng):
+    lowered, program = task.lowered(), task.program
+    candidates, examples, results = random_runs(task, rng)
+    positions = np.hstack([candidates, examples.cells(program.inputs)])
+    sizes = [*lowered.sizes, *cell_sizes(program.inputs)]
+    leaves = torch.tensor(one_hot_cells(positions, sizes).T)
+    packed = Tape.of(lowered.circuit)(bits.pack(positions.T, bits.offsets_of(sizes)))
+    circuit, values = Differentiable(lowered.circuit), sum(cell_sizes(program.outputs))
+    for roots in (bits.as_flags(packed, RUNS), circuit(leaves.float()), circuit(leaves.double())):
+        for lane, result in zip(np.asarray(roots, float).T, results, strict=True):
+            assert set(lane) <= {0, 1}
+            assert lane[values:].all() != isinstance(result, terpy.Fault), result
+            if not isinstance(result, terpy.Fault):
+                wanted = as_example(program, examples[[0]], result).cells(program.outputs)
+                assert (lane[:values] == one_hot_cells(wanted, cell_sizes(program.outputs))).all()
+    return sum(not isinstance(result, terpy.Fault) for result in results)
+
+
+def as_example(program, example, outputs):
+    pairs = zip(program.outputs, outputs, strict=True)
+    return Examples(example.columns | {p.name: column_of(p, [value]) for p, value in pairs}, 1)
+
+
+def check_search_encodings(task, rng):
+    """With the examples put in as constants, and as clauses, the same candidates fit."""
+    lowered, (candidates, examples, results) = task.lowered(), random_runs(task, rng)
+    fine = (i for i, result in enumerate(results) if not isinstance(result, terpy.Fault))
+    made = [as_example(task.program, examples[[i]], results[i]) for i in islice(fine, 2)]
+    problem = Problem(lowered, concatenated(made) or examples[[0]])
+    fits = [LearnedProgram(task, c).score([problem.examples]).accuracy == 1 for c in candidates]
+    assert (problem.misses(candidates) == 0).tolist() == fits
+    encoder = Encoder(lowered.offsets)
+    with Cadical195(bootstrap_with=encoder.choices()) as solver:
+        for clauses in encoder.holding(problem.boolean):
+            solver.append_formula(clauses)
+        assert [solver.solve((encoder.leaves[:-1] + c).tolist()) for c in candidates] == fits
+
+
+def check_spec(task):
+    """The spec's circuit has the interpreter's domain, or both find that the spec faults."""
+    interpreted = InterpretedDrawer(task.program, lambda: None)
+    packed = PackedDrawer(task.program, interpreted, lambda: None)
+    ports, domains = task.program.inputs + task.program.outputs, []
+    for drawer in (interpreted, packed):
+        try:
+            if (chunks := drawer.every_draw()) is None:
+                return
+            domains.append({tuple(row) for chunk in chunks for row in chunk.cells(ports).tolist()})
+        except terpy.TaskError:
+            domains.append(None)
+    assert domains[0] == domains[1]

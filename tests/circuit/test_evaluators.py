@@ -1,0 +1,116 @@
+"""Derivatives, threads, layers and the Triton kernel."""
+
+import os
+import subprocess
+import sys
+from itertools import pairwise
+
+import numpy as np
+import pytest
+import torch
+
+import terpy
+from terpy.circuit.autograd import Differentiable
+from terpy.circuit.derivative import with_gradient
+from terpy.circuit.layers import Layered, TorchEvaluator
+from terpy.circuit.threaded import ThreadedEvaluator
+from terpy.model.devices import torch_threads
+from tests.circuit.test_lowering import random_leaves
+
+
+@pytest.fixture(scope="module")
+def task():
+    return terpy.load("turing_invert", CELLS=3, STEPS=3)
+
+
+def test_both_derivatives_match_finite_differences(task):
+    circuit = Differentiable(task.lowered().circuit)
+    leaves = random_leaves(task, 1).requires_grad_()
+    weights = torch.linspace(0, 1, len(circuit.circuit.roots), dtype=torch.float64)[:, None]
+    epsilon = torch.tensor([1e-2], dtype=torch.float64)
+    assert torch.autograd.gradcheck(circuit, leaves)
+    assert torch.autograd.gradcheck(lambda x: circuit.log_loss(x, weights, epsilon)[0], leaves)
+
+
+@pytest.mark.parametrize("lanes", [1, 33, 2001])
+def test_threads_and_odd_lane_counts_change_nothing(lanes):
+    task = terpy.load("block_decrement")
+    circuit, leaves = task.lowered().circuit, random_leaves(task, lanes)
+    with torch_threads(3):
+        roots = ThreadedEvaluator(circuit)(leaves.float())
+    exact = TorchEvaluator(circuit, leaves.device)(leaves)
+    torch.testing.assert_close(roots, exact.float(), atol=1e-4, rtol=0)
+
+
+def test_the_callers_floating_point_mode_is_put_back(task):
+    Differentiable(task.lowered().circuit)(random_leaves(task, 1).float())
+    assert np.float32(1e-30) * np.float32(1e-10) > 0
+
+
+def test_a_layer_reads_only_earlier_layers(task):
+    layered = Layered.of(with_gradient(task.lowered().circuit, logarithmic=True))
+    circuit = layered.circuit
+    circuit.verify()
+    assert layered.bounds[-1] == circuit.nodes - circuit.first_inner
+    for first, end in pairwise(layered.bounds):
+        terms = slice(circuit.starts[first], circuit.starts[end])
+        assert (
+            max(circuit.left[terms].max(), circuit.right[terms].max()) < circuit.first_inner + first
+        )
+        assert (np.diff(circuit.starts[first : end + 1], 2) <= 0).all()
+
+
+def test_a_circuit_prints():
+    task = terpy.parse("input a, b: bool\noutput y: bool\ny = a != b")
+    assert str(task.lowered().circuit).split("\n")[1:] == [
+        "n6 = n4·n2 + n5·n3",
+        "n7 = n5·n2 + n4·n3",
+        "roots: n6 n7",
+    ]
+
+
+def check_triton(device):
+    from terpy.circuit.gpu import TritonEvaluator
+
+    task = terpy.load("turing_invert", CELLS=3, STEPS=3)
+    circuit = with_gradient(task.lowered().circuit, logarithmic=True)
+    leaves = random_leaves(task, 70)
+    leaves = torch.cat([leaves, leaves[: circuit.leaves - len(leaves)]]).to(device)
+    roots = TritonEvaluator(circuit, leaves.device)(leaves.float())
+    exact = TorchEvaluator(circuit, leaves.device)(leaves)
+    torch.testing.assert_close(roots, exact.float(), atol=1e-3, rtol=1e-3)
+
+
+def test_the_triton_kernel_under_its_interpreter():
+    pytest.importorskip("triton")
+    code = f"from {__name__} import check_triton; check_triton('cpu')"
+    subprocess.run(
+        [sys.executable, "-c", code], env=os.environ | {"TRITON_INTERPRET": "1"}, check=True
+    )
+
+
+def test_the_triton_kernel_compiles_for_a_card(tmp_path, monkeypatch):
+    triton = pytest.importorskip("triton")
+    from triton.backends.compiler import GPUTarget
+
+    from terpy.circuit import gpu
+
+    monkeypatch.setenv("TRITON_CACHE_DIR", str(tmp_path))
+    kinds = ["*fp32"] * 3 + ["*i32"] * 5 + ["i32"] * 5 + ["constexpr"] * 2
+    source = triton.compiler.ASTSource(
+        gpu.evaluate,
+        dict(zip(gpu.evaluate.arg_names, kinds, strict=True)),
+        {"width": gpu.LANES, "height": gpu.TILE},
+    )
+    code = triton.compile(source, GPUTarget("cuda", 90, 32), gpu.OPTIONS).asm["ptx"]
+    assert "bar.sync" in code
+    # That kind of load could miss what another thread has just stored.
+    assert "ld.global.nc" not in code
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
+def test_on_a_card():
+    check_triton("cuda")
+    for method in ("gumbel", "bop-noise", "rloo"):
+        assert terpy.solve("turing_decrement", method, device="cuda").status == "verified"
+    assert terpy.train("maze", steps=60, device="cuda").steps == 60

@@ -1,0 +1,118 @@
+"""The circuit against the reference interpreter, on generated programs."""
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given, settings
+
+import terpy
+from terpy.circuit.autograd import Differentiable
+from terpy.data.examples import cell_sizes
+from tests import agreement
+from tests.programs import programs, specs, without_hints
+
+
+def random_leaves(task, lanes, seed=0):
+    generator = torch.Generator().manual_seed(seed)
+    sizes = [*task.lowered().sizes, *cell_sizes(task.program.inputs)]
+    logits = [torch.randn(size, lanes, generator=generator, dtype=torch.float64) for size in sizes]
+    return torch.cat([each.softmax(0) for each in logits])
+
+
+@settings(max_examples=100)
+@given(programs)
+def test_at_one_hot_points_every_evaluator_agrees_with_the_interpreter(text):
+    agreement.check_evaluators(terpy.parse(text), np.random.default_rng(0))
+
+
+@settings(max_examples=40)
+@given(programs)
+def test_constants_and_clauses_agree_with_the_interpreter(text):
+    agreement.check_search_encodings(terpy.parse(text), np.random.default_rng(0))
+
+
+@settings(max_examples=30)
+@given(specs)
+def test_a_spec_has_one_domain_in_the_circuit_and_the_interpreter(text):
+    agreement.check_spec(terpy.parse(text))
+
+
+@settings(max_examples=30)
+@given(programs)
+def test_hints_never_change_the_discrete_meaning(text):
+    hinted, plain = terpy.parse(text), terpy.parse(without_hints(text))
+    sizes = [*plain.lowered().sizes, *cell_sizes(plain.program.inputs)]
+    positions = np.random.default_rng(0).integers(sizes, size=(64, len(sizes)))
+    leaves = torch.tensor(agreement.one_hot_cells(positions, sizes).T).float()
+    values = sum(cell_sizes(plain.program.outputs))
+    first, second = (Differentiable(task.lowered().circuit)(leaves) for task in (hinted, plain))
+    fine = first[values:].prod(0)
+    assert torch.equal(fine, second[values:].prod(0))
+    assert torch.equal(first[:values] * fine, second[:values] * fine)
+
+
+@settings(max_examples=40)
+@given(programs)
+def test_distributions_sum_to_one(text):
+    task = terpy.parse(text)
+    roots = Differentiable(task.lowered().circuit)(random_leaves(task, 4).float())
+    assert ((roots >= 0) & (roots <= 1.001)).all()
+    sizes = cell_sizes(task.program.outputs)
+    for cell in roots[: sum(sizes)].split(sizes):
+        torch.testing.assert_close(cell.sum(0), torch.ones(4), atol=1e-4, rtol=0)
+
+
+def assert_gradients_match(task):
+    circuit, leaves = Differentiable(task.lowered().circuit), random_leaves(task, 3)
+    weights = torch.rand(len(circuit.circuit.roots), 3, generator=torch.Generator().manual_seed(0))
+    sizes = [int(size) for size in (*task.lowered().sizes, *cell_sizes(task.program.inputs))]
+    gradients = []
+    for dtype in (torch.float32, torch.float64):
+        logits = leaves.log().to(dtype).requires_grad_()
+        chances = torch.cat([part.softmax(0) for part in logits.split(sizes)])
+        epsilon = torch.full((3,), 1e-4, dtype=dtype)
+        circuit.log_loss(chances, weights.to(dtype), epsilon)[0].sum().backward()
+        gradients.append(logits.grad.double())
+    assert (gradients[0] - gradients[1]).norm() <= 1e-3 * gradients[1].norm() + 1e-4
+
+
+@settings(max_examples=25)
+@given(programs)
+def test_float32_gradients_match_float64(text):
+    assert_gradients_match(terpy.parse(text))
+
+
+@pytest.mark.parametrize("steps", [27, 120])
+def test_gradients_survive_the_longest_loops(steps):
+    assert_gradients_match(terpy.load("assembly_decrement", STEPS=steps))
+
+
+def output_chances(body):
+    model = terpy.parse("input x, w: int(3)\noutput y: int(-2, 3)\n" + body).module(restarts=1)
+    x, w = torch.tensor([[0.2, 0.3, 0.5]]), torch.tensor([[0.6, 0.1, 0.3]])
+    return model(x=x, w=w)["y"][0, 0].tolist(), model.faultless(x=x, w=w).item()
+
+
+@pytest.mark.parametrize(
+    ("body", "exact"),
+    [
+        ("y = x - x", [0, 0, 1, 0, 0]),
+        ("y = (x + w) - x", [0, 0, 0.6, 0.1, 0.3]),
+        ("let twice = 2 * x\ny = twice - x", [0, 0, 0.2, 0.3, 0.5]),
+        ("y = 0\nif x != 2: y = [1, 2][x]", [0, 0, 0.5, 0.2, 0.3]),
+        ("y = 0\nif x > 0 and w > 0: y = 1 // x // w", [0, 0, 0.97, 0.03, 0]),
+        ("y = x\nwhile y > 0 limit 2: y -= 1", [0, 0, 1, 0, 0]),
+        ("with x:\n    let s = x + w\n    y = s - x", [0, 0, 0.6, 0.1, 0.3]),
+        ("var s: int(5) = w\njoint s, x\ns += x\ny = s - x", [0, 0, 0.6, 0.1, 0.3]),
+    ],
+)
+def test_the_relaxation_is_exact_where_it_narrows_or_is_hinted(body, exact):
+    chances, faultless = output_chances(body)
+    assert chances == pytest.approx(exact, abs=1e-6)
+    assert faultless == pytest.approx(1)
+
+
+def test_a_write_at_an_unknown_index_is_linear():
+    text = "const N = 9\ninput i, j: int(N)\noutput y: bool\nvar a: bool[N] = 0\na[i] = 1\ny = a[j]"
+    small, large = (terpy.parse(text, N=n).lowered().circuit.terms for n in (50, 500))
+    assert large < 11 * small

@@ -1,0 +1,176 @@
+"""The commands, as users call them."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+from PIL import Image
+
+from terpy.cli import main
+from tests.training.small_task import write_files
+
+
+@pytest.fixture
+def terpy(monkeypatch, capsys, tmp_path):
+    monkeypatch.chdir(tmp_path)
+
+    def call(*arguments, status=0):
+        monkeypatch.setattr(sys, "argv", ["terpy", *" ".join(arguments).split()])
+        with pytest.raises(SystemExit) as exited:
+            main()
+        captured = capsys.readouterr()
+        assert exited.value.code == status, captured.err
+        return captured.err if status == 2 or "--trace" in sys.argv else captured.out
+
+    return call
+
+
+def test_tasks_lists_each_with_its_summary(terpy):
+    assert json.loads(terpy("tasks --json"))["full_adder"] == "Add three bits with five gates."
+
+
+@pytest.mark.parametrize(
+    ("command", "absent"),
+    [("check maze", ["torch", "numpy"]), ("solve turing_invert", ["torch", "pandas"])],
+)
+def test_quick_commands_import_nothing_slow(command, absent):
+    run = [sys.executable, "-X", "importtime", "-m", "terpy", *command.split()]
+    imported = subprocess.run(run, capture_output=True, text=True, check=True).stderr.split()
+    assert "lark" in imported
+    assert not set(absent) & set(imported)
+
+
+@pytest.mark.parametrize("saved", ["adder.terpy", "adder.safetensors"])
+def test_solve_sample_run_and_test(terpy, saved):
+    result = json.loads(terpy(f"solve full_adder --set GATES=6 --json --save {saved}"))
+    assert (result["status"], result["checked"], len(result["params"]["gate"])) == (
+        "verified",
+        8,
+        6,
+    )
+    terpy("sample full_adder --count 9 --seed 1 --save e.csv")
+    wanted = [
+        json.loads(line)["y"] for line in terpy("sample full_adder --count 9 --seed 1").splitlines()
+    ]
+    lines = terpy(f"run {saved} --examples e.csv").splitlines()
+    assert [json.loads(line) for line in lines] == [{"y": y} for y in wanted]
+    assert json.loads(terpy(f"test {saved} --json"))["status"] == "verified"
+    scored = json.loads(terpy(f"test {saved} --test e.csv --json"))
+    assert scored["test"] == {"examples": 9, "accuracy": 1.0}
+
+
+def test_no_program_is_exit_status_1(terpy):
+    out = terpy("solve full_adder --set GATES=1 --method anneal --steps 9", status=1)
+    assert "unsolved" in out
+    assert "wrong on x = " in out
+
+
+def test_run_names_a_fault_and_traces(terpy, tmp_path):
+    (tmp_path / "p.terpy").write_text(
+        "input a: int(3)\noutput y: int(9)\nlet b = a + a\ny = 8 // b"
+    )
+    (tmp_path / "e.jsonl").write_text('{"a": 0}\n{"a": 2}')
+    assert terpy("run p.terpy --examples e.jsonl").splitlines() == [
+        '{"fault": "line 4 of p.terpy: division by zero"}',
+        '{"y": 2}',
+    ]
+    assert terpy("run p.terpy --examples e.jsonl --trace").endswith(
+        "line 3: b = 4\nline 4: y = 2\n"
+    )
+
+
+def test_explain_finds_idle_unknowns_and_draws(terpy, tmp_path):
+    (tmp_path / "p.terpy").write_text(
+        "input a: int(9)\noutput y: int(9)\nparam p: int(9)[2]\nparam q: bool\ny = a * p[0] % 9"
+    )
+    found = json.loads(terpy("explain p.terpy --json --graph g.png"))
+    assert found["idle_unknowns"] == ["p[1]", "q"]
+    assert found["costliest_lines"][0]["line"] == 5
+    assert "162 programs" in terpy("explain p.terpy")
+    assert Image.open(tmp_path / "g.png").width > 100
+
+
+def test_compare_tabulates_and_plots(terpy, tmp_path):
+    out = terpy("compare turing_invert --method anneal,sat --seeds 2 --plot p.svg")
+    assert [line.split()[1:3] for line in out.splitlines()[1:]] == [
+        ["anneal", "2/2"],
+        ["sat", "2/2"],
+    ]
+    assert "<svg" in (tmp_path / "p.svg").read_text()
+
+
+def test_train_save_and_test_larger(terpy, tmp_path):
+    task, *pool = write_files(tmp_path)
+    trained = json.loads(terpy("train", task, *pool, "--restarts 8 --steps 200 --save m --json"))
+    assert trained["nets"]["read"]["accuracy"] == 1
+    assert "held out: 100.00%" in terpy("test m --set N=7", *pool)
+    terpy("sample", task, *pool, "--held-out --save e.npz")
+    assert len(terpy("run m --examples e.npz").splitlines()) == 10
+    assert "read: 100.00%" in terpy(
+        "train", task, *pool, "--net read=m:read --freeze read --steps 1"
+    )
+
+
+def test_rules_are_learned_saved_and_run(terpy, tmp_path):
+    rows = [
+        f"{sky};{wind};{'yes' if sky == 'clear' else 'no'}"
+        for sky in ("clear", "wet")
+        for wind in "ab"
+    ]
+    (tmp_path / "t.csv").write_text("\n".join(["sky;wind;sail", *rows * 10]))
+    learned = json.loads(terpy("rules t.csv --target sail --test t.csv --save r --json"))
+    assert learned["test"] == {"examples": 40, "accuracy": 1.0}
+    assert terpy("run r --examples t.csv").splitlines()[1:3] == [
+        '{"sail": "yes"}',
+        '{"sail": "no"}',
+    ]
+    assert "100.00%" in terpy("test r --test t.csv")
+    assert "did you mean 'sail'" in terpy("rules t.csv --target sale", status=2)
+    assert "overwrite" in terpy("rules t.csv --target sail --save t.csv", status=2)
+
+
+def test_the_maze_demo_writes_its_pictures(terpy, tmp_path):
+    assert "goto" in terpy("demo maze --steps 3 --set WIDTH=3 --set HEIGHT=2 --set LONGEST=2")
+    assert sorted(path.name for path in (tmp_path / "maze-demo").iterdir()) == [
+        "choices.png",
+        "mazes.png",
+    ]
+
+
+def test_the_lifelong_demo_writes_its_plot(terpy, tmp_path):
+    assert list(json.loads(terpy("demo lifelong --steps 2 --json"))) == [
+        "add2x2",
+        "apply2x2",
+        "math",
+    ]
+    assert (tmp_path / "lifelong-demo/accuracy.png").exists()
+
+
+def test_a_task_cannot_send_commands_to_the_terminal(terpy, tmp_path):
+    (tmp_path / "p.terpy").write_text(
+        'output y: bool\ny = 1\nexample -> y = 1\nshow: print "\x1b[2J[b]"'
+    )
+    assert terpy("solve p.terpy").startswith(r"\x1b[2J[b]")
+
+
+@pytest.mark.parametrize(
+    ("command", "words"),
+    [
+        ("check bad.terpy", "bad.terpy:1:10: error"),
+        ("solve ful_adder", "did you mean 'full_adder'"),
+        ("solve full_adder --set GATES", "NAME=VALUE"),
+        ("solve full_adder --set GATES=six", "'six' is not declared"),
+        ("solve full_adder --examples none.csv", "cannot read none.csv"),
+        ("solve good.terpy --save good.terpy", "overwrite"),
+        ("run full_adder", "still unknown"),
+        ("run bad.safetensors", "cannot read"),
+        ("sample maze", "--save FILE.npz"),
+        ("sample full_adder --count 1000000000", "at most"),
+        ("explain full_adder --graph g.doc", ".png"),
+    ],
+)
+def test_bad_input_is_exit_status_2(terpy, tmp_path, command, words):
+    (tmp_path / "bad.terpy").write_text("input x: Foo")
+    (tmp_path / "good.terpy").write_text('use "full_adder.terpy"')
+    assert words in terpy(command, status=2)

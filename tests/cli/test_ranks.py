@@ -1,0 +1,78 @@
+"""Two real processes, on the loopback interface."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+import time
+
+import terpy
+from tests.training.small_task import write_files
+
+LOOPBACK = {
+    "MASTER_ADDR": "127.0.0.1",
+    "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
+}
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return str(server.getsockname()[1])
+
+
+def torchrun(*arguments):
+    launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2"]
+    place = ["--master-addr", "127.0.0.1", "--master-port", free_port()]
+    command = [*launcher, *place, "-m", "terpy", *arguments, "--json"]
+    done = subprocess.run(
+        command, env=os.environ | LOOPBACK, capture_output=True, text=True, timeout=120
+    )
+    assert done.returncode == 0, done.stderr
+    (line,) = done.stdout.splitlines()
+    return json.loads(line)
+
+
+def test_solve_shares_counterexamples_and_prints_once():
+    assert torchrun("solve", "planted_dnf", "--method", "anneal")["status"] == "verified"
+
+
+def test_compare_shares_out_the_seeds():
+    runs = torchrun("compare", "turing_invert", "--method", "anneal", "--seeds", "3")["runs"]
+    assert [(run["seed"], run["status"]) for run in runs] == [
+        (seed, "verified") for seed in range(3)
+    ]
+
+
+def test_train_is_data_parallel(tmp_path):
+    result = torchrun("train", *write_files(tmp_path), "--restarts", "8", "--steps", "200")
+    assert result["test"]["accuracy"] == 1
+
+
+def test_a_killed_rank_ends_the_job_and_leaves_the_last_save(tmp_path):
+    saved = tmp_path / "model.safetensors"
+    command = [sys.executable, "-m", "terpy", "train", *write_files(tmp_path), "--save", str(saved)]
+    shared = os.environ | LOOPBACK | {"MASTER_PORT": free_port(), "WORLD_SIZE": "2"}
+    ranks = [
+        subprocess.Popen(
+            [*command, "--threads", "1"],
+            env=shared | {"RANK": rank},
+            stderr=subprocess.PIPE,
+            text=True,
+        )
+        for rank in "01"
+    ]
+    try:
+        deadline = time.monotonic() + 90
+        while not saved.exists() and time.monotonic() < deadline:
+            time.sleep(0.005)
+        ranks[1].kill()
+        message = ranks[0].communicate(timeout=60)[1]
+    finally:
+        for rank in ranks:
+            rank.kill()
+            rank.communicate()
+    assert ranks[0].returncode == 3
+    assert "another process of this job has stopped" in message
+    assert "Traceback" not in message
+    assert terpy.restore(saved).steps >= 50

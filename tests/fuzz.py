@@ -1,0 +1,154 @@
+"""Fuzzing. The tests run a slice; `python -m tests.fuzz programs 10000` runs more."""
+
+import contextlib
+import json
+import random
+import re
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+import terpy
+from terpy.data.readers import read_examples
+from terpy.data.writers import write_examples
+from terpy.language.includes import SHIPPED
+from tests import agreement
+from tests.programs import random_program, random_spec
+
+LONGEST_SECONDS = 5
+PIECES = [
+    *"()[]{}:,=-_\"'#\\\n\t\0.;@é²\u2028\ufeff",
+    *[
+        "    ",
+        "->",
+        "**",
+        "<<",
+        "0",
+        "-1",
+        "1e9",
+        "9" * 30,
+        "10 ** 10",
+        "NaN",
+        "null",
+        "true",
+        '""',
+    ],
+    *[
+        "if ",
+        "else",
+        "for ",
+        " in ",
+        "while ",
+        "limit ",
+        "def ",
+        "return ",
+        "let ",
+        "var ",
+        "const ",
+    ],
+    *[
+        "choose(",
+        "dnf(",
+        "random(",
+        "range(",
+        "int(",
+        "tensor(",
+        "len(",
+        "print ",
+        "spec:",
+        "show:",
+    ],
+]
+
+
+def mutated(text, rng):
+    tokens = re.findall(r"\w+|\s+|.", text)
+    for _ in range(rng.choice([1, 1, 1, 2, 4])):
+        at, words = rng.randrange(len(tokens)), [token for token in tokens if token.isalnum()]
+        match rng.randrange(8):
+            case 0:
+                tokens[at] = ""
+            case 1:
+                tokens.insert(at, rng.choice(PIECES))
+            case 2:
+                tokens[at] = rng.choice(PIECES)
+            case 3:
+                lines = "".join(tokens).split("\n")
+                lines.insert(rng.randrange(len(lines)), rng.choice(lines))
+                tokens = re.findall(r"\w+|\s+|.", "\n".join(lines))
+            case 4:
+                tokens[at : at + rng.randrange(12)] = [""]
+            case _:
+                # Swapping words keeps the syntax, and so gets through to the checker.
+                places = [i for i, token in enumerate(tokens) if token.isalnum()]
+                tokens[rng.choice(places or [0])] = rng.choice([*words, "0", "7", "_", "[0]"])
+    return "".join(tokens)
+
+
+def survives(action, given):
+    began = time.process_time()
+    try:
+        with contextlib.suppress(terpy.TerpyError):
+            action()
+        assert time.process_time() - began < LONGEST_SECONDS
+    except BaseException as error:
+        error.add_note(f"on: {given!r}")
+        raise
+
+
+def sources(seeds):
+    texts = [terpy.load(path).source for path in sorted(SHIPPED.glob("*.terpy"))]
+    for seed in seeds:
+        rng = random.Random(seed)
+        text = mutated(rng.choice(texts) if seed % 2 else random_program(rng), rng)
+        survives(lambda text=text: terpy.parse(text), text)
+
+
+def files(seeds):
+    program = terpy.parse(random_program(random.Random(0))).program
+    examples = agreement.random_examples(program, 4, np.random.default_rng(0))
+    with tempfile.TemporaryDirectory() as folder:
+        paths = [Path(folder, "examples" + end) for end in (".jsonl", ".json", ".csv", ".npz")]
+        for path in paths:
+            write_examples(path, examples, program)
+        clean = {path: path.read_bytes() for path in paths}
+        batches = [{"batch_name": "train", "instances": json.loads(clean[paths[1]])}]
+        clean[Path(folder, "original.json")] = json.dumps(batches).encode()
+        terpy.solve("turing_invert", "anneal").save(saved := Path(folder, "model.safetensors"))
+        clean[saved] = saved.read_bytes()
+        for seed in seeds:
+            rng = random.Random(seed)
+            path, data = rng.choice(list(clean.items()))
+            if path.suffix in (".npz", ".safetensors"):
+                at = rng.randrange(len(data))
+                data = data[:at] + rng.randbytes(2) + data[at + rng.choice([2, 2, 9]) :]
+            else:
+                data = mutated(data.decode(), rng).encode()
+            path.write_bytes(data)
+            read = terpy.restore if path == saved else lambda path: read_examples(path, program)
+            survives(lambda read=read, path=path: read(path), data)
+
+
+def programs(seeds):
+    for seed in seeds:
+        rng, text = np.random.default_rng(seed), random_program(random.Random(seed))
+        try:
+            task = terpy.parse(text)
+            agreement.check_evaluators(task, rng)
+            agreement.check_search_encodings(task, rng)
+            if seed % 10 == 0:
+                agreement.check_spec(terpy.parse(text := random_spec(random.Random(seed))))
+        except BaseException as error:
+            error.add_note(f"seed {seed}:\n{text}")
+            raise
+
+
+if __name__ == "__main__":
+    kind, count, first = [*sys.argv[1:], 0][:3]
+    {"sources": sources, "files": files, "programs": programs}[kind](
+        range(int(first), int(first) + int(count))
+    )
+    print(f"{count} {kind}: no failure")

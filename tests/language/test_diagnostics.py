@@ -1,0 +1,168 @@
+"""Each diagnostic, pinned by a bad program. `@` marks where the caret belongs."""
+
+import pytest
+
+import terpy
+from terpy.language.diagnostics import LimitError
+
+HEADER = "enum Op: ADD, SUB\ninput x: int(4)\ninput v: bool[3]\nparam op: Op\n"
+NET = "input t: tensor(4)\nnet f: tensor(4) -> bool = mlp()\n"
+
+MISTAKES = [
+    ("let y = x @/ 2", "divide with //"),
+    ("let y = 1@.5", "whole numbers"),
+    ("let y = @12ab", "is not a number"),
+    ("let y = @(x + 1", "never closed"),
+    ("let y = x@)", "closes nothing"),
+    ("let y = x +@", "expected an expression"),
+    ("if x > 1@\n    pass", "expected ':'"),
+    ("if x @= 1: pass", "compare with '=='"),
+    ("while x > 1@: pass", "needs a bound"),
+    ("if x > 1:\n@pass", "indented block"),
+    ("pass\n    @pass", "unexpected indent"),
+    ("if x > 1:\n    pass\n  @pass", "matches no enclosing block"),
+    ("if x > 1:\n    pass\n\t@pass", "tabs or with spaces"),
+    ("parm @p: Op", "did you mean 'param'"),
+    ('show: print f"@{op"', "has no partner"),
+    ("let y = @opp", "did you mean 'op'"),
+    ("let y = @True", "did you mean 'true'"),
+    ("if x > 0:\n    let inner = 1\nlet y = @inner", "not declared"),
+    ("let @x = 1", "already declared"),
+    ("enum Other: @ADD", "already declared"),
+    ("let y = @op + 1", "index(...)"),
+    ("let y = @op == 0", "cannot compare"),
+    ("let y = @Op", "is a type"),
+    ("if @x: pass", "must be 0 or 1"),
+    ("let y = v[0] and @x", "must be 0 or 1"),
+    ("let y = [x, @ADD]", "one type"),
+    ("let y = v[0, @1]", "too many indices"),
+    ("enum E: U\nparam c: bool[E]\nlet y = c[@op]", "indexed by E"),
+    ("match @op:\n    case ADD: pass", "no case for SUB"),
+    ("match @x:\n    case 0, 1: pass", "no case for 2, 3"),
+    ("match x:\n    @case _: pass\n    case 1: pass", "must come last"),
+    ("match x:\n    case @x: pass", "must be a constant"),
+    ("@x = 1", "only a spec assigns inputs"),
+    ("let y = x\n@y = 1", "declare it with 'var"),
+    ("var y: Op = @0", "its members are ADD, SUB"),
+    ("var y: bool[2] = @v", "shapes must match"),
+    ("var y: @int(0) = 0", "no values"),
+    ("var y: bool[@int(1, 3)] = 0", "cannot be a dimension"),
+    ("var y: @int = 0", "needs its range"),
+    ("output y: @tensor(2)", "cannot be a tensor"),
+    ("for i in range(@x): pass", "must be a constant"),
+    ("while x > 0 limit @x: pass", "must be a constant"),
+    ("const C = @x", "depends on 'x'"),
+    ("def f(n): return @f(n)\nlet y = f(1)", "no recursion"),
+    ("def f(n): return n\nlet y = @f(1, 2)", "takes 1 argument, not 2"),
+    ("def f(): pass\nlet y = @f()", "returns nothing"),
+    ("def f(): return 1\n@f()", "not used"),
+    ("var y: bool = 0\ndef f():\n    @y = 1\n    return 1\nlet z = f()", "cannot assign 'y'"),
+    ("def never_called(): return @typo", "not declared"),
+    ("@return 1", "outside any function"),
+    ("let y = @random(bool)", "belongs in a 'spec'"),
+    ('@print f"{x}"', "belongs in a 'show'"),
+    ("spec: let y = @op", "cannot see 'op'"),
+    ("def f(): return @op\nspec: let y = f()", "cannot see 'op'"),
+    ("def f(): return @choose(bool)\nspec: let y = f()", "belongs in the program"),
+    ("minimize @x", "cannot see 'x'"),
+    ("if x > 0: @param p: Op", "inside a block"),
+    ("let y = dnf(@[x], rules=2)", "array of bool"),
+    ("example x = @4, v = [0, 0, 0] ->", "cannot be 4"),
+    ("example x = 0, v = @[0, _, 0] ->", "has no value"),
+    ("example @xx = 1 ->", "did you mean 'x'"),
+    ("@example x = 1 ->", "gives no 'v'"),
+    ("net f: tensor(4) -> bool = @resnet()", "mlp() or cnn()"),
+    (NET + "let y = f(@x)", "is tensor(4)"),
+    (NET + "spec: let y = @f(t)", "belongs in the program"),
+    ("pool p: bool -> tensor(4)\nlet y = @p(1)", "belongs in a 'spec'"),
+    ('use @"machines/circit.terpy"', "did you mean 'machines/circuit.terpy'"),
+    ('use "machines/gates.terpy" with @WIRE = 2', "did you mean 'WIRES'"),
+    ("var y: int(4) = @x + 4", "never fits"),
+    ("let y = v[@3]", "out of range"),
+    ("for i in range(3): let y = v[@i + 1]", "out of range"),
+    ("let y = @x // 0", "division by zero"),
+    ("require @1 > 2", "never true"),
+    ("while @true limit 3: pass", "never ends"),
+    ("output @y: bool", "never assigned"),
+    ("output y: bool\ny = not @y", "before it is assigned"),
+]
+
+
+@pytest.mark.parametrize(("marked", "words"), MISTAKES)
+def test_a_mistake_is_named_at_its_place(marked, words):
+    before = (HEADER + marked).partition("@")[0].split("\n")
+    with pytest.raises(terpy.TaskError) as caught:
+        terpy.parse(HEADER + marked.replace("@", ""))
+    (diagnostic,) = caught.value.diagnostics
+    assert words in str(diagnostic)
+    assert (diagnostic.span.line, diagnostic.span.column) == (len(before), len(before[-1]) + 1)
+
+
+def test_the_message_has_an_excerpt_a_caret_and_a_hint():
+    with pytest.raises(terpy.TaskError) as caught:
+        terpy.parse("input count: int(4)\nlet y = cuont + 1")
+    assert str(caught.value).split("\n") == [
+        "<text>:2:9: error: 'cuont' is not declared",
+        " 2 | let y = cuont + 1",
+        "   |         ^^^^^",
+        "   = hint: did you mean 'count'?",
+    ]
+
+
+@pytest.mark.parametrize(
+    "body",
+    ["let a = b1\nlet c = a + 1\nif b2: x = 1", "let a = 1 +\nlet c = 2\nif 1 1: pass\nlet d 3"],
+)
+def test_several_mistakes_are_reported_at_once_without_echoes(body):
+    with pytest.raises(terpy.TaskError) as caught:
+        terpy.parse(HEADER + body)
+    assert len(caught.value.diagnostics) == 3
+
+
+def test_a_fault_inside_a_branch_is_left_for_run_time():
+    assert terpy.parse(HEADER + "if x > 9: let y = v[3] + 1 // 0").program.body.statements
+
+
+def doubling_calls(depth):
+    functions = [f"def f{n + 1}(a): return f{n}(a) + f{n}(a + 1)" for n in range(depth)]
+    return "\n".join(["def f0(a): return a", *functions, f"let y = f{depth}(x)"])
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "for i in range(10 ** 10): pass",
+        "for i in range(10 ** 5):\n    for j in range(10 ** 5): let y = x",
+        "while x > 0 limit 10 ** 12: pass",
+        "const C = 9 ** 9 ** 9",
+        "let y = x << 10 ** 9",
+        "let y = " + "9" * 5000,
+        "let y = " + " + ".join(["x"] * 20_000),
+        "let y = " + "-" * 20_000 + "x",
+        "let y = " + "[" * 20_000 + "x" + "]" * 20_000,
+        "var y: bool[10 ** 4, 10 ** 4] = 0",
+        "param p: int(10 ** 6)",
+        "input t: tensor(10 ** 5, 10 ** 5)",
+        "#" * 3_000_000,
+        doubling_calls(40),
+    ],
+    ids=lambda body: body[:30],
+)
+def test_input_past_a_limit_is_refused(body):
+    with pytest.raises(terpy.TaskError, match=r"more than|at most|longer than|too deeply"):
+        terpy.parse(HEADER + body)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "input a: int(10 ** 9)",
+        "input a, b: int(60_000)\nlet y = a * b",
+        "input a, b: int(1000)\nlet y = a * b",
+        "input a: int(100)[4]\nwith a: pass",
+        "input a: int(99)\nvar b: int(99) = 1\nfor i in range(10 ** 5): b = (a * b + 1 + a) % 99",
+    ],
+)
+def test_a_circuit_past_a_limit_is_refused(body):
+    with pytest.raises(LimitError, match="more than"):
+        terpy.parse(body).lowered()

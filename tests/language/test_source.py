@@ -1,0 +1,126 @@
+"""Source text: printing, includes, settings, files as people save them, and learned programs."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import terpy
+from terpy.language.includes import SHIPPED
+from terpy.language.parser import parse_file
+from terpy.language.printer import print_block
+from terpy.model.learned import LearnedProgram
+from terpy.model.task import shipped_tasks
+from tests import fuzz
+from tests.agreement import random_examples
+from tests.programs import programs
+
+TASK = "input größe: int(3)\noutput y: int(3)\nif größe > 0:\n    y = 1\nelse:\n    y = 0\n"
+
+
+def assert_round_trip(text):
+    tree = parse_file(text, "first")
+    assert parse_file(print_block(tree), "second") == tree
+
+
+@settings(max_examples=60)
+@given(programs)
+def test_print_then_parse_is_the_identity(text):
+    assert_round_trip(text)
+
+
+@pytest.mark.parametrize("path", sorted(SHIPPED.rglob("*.terpy")), ids=lambda path: path.stem)
+def test_shipped_files_print_and_parse(path):
+    assert_round_trip(path.read_text())
+
+
+def test_strings_and_templates_print_and_parse():
+    assert_round_trip(r"""show: print f"{{a}} \"b\" {'c' if 1 else 'd':>4} {5:03b}\t\\" """)
+
+
+@settings(max_examples=40)
+@given(programs, st.integers(0, 99))
+def test_a_filled_in_source_runs_as_the_learned_program_does(text, seed):
+    task, rng = terpy.parse(text), np.random.default_rng(seed)
+    learned = LearnedProgram(task, rng.integers(task.lowered().sizes))
+    source = terpy.Result("unsolved", learned, "", 0, 0).source
+    filled = LearnedProgram.given(terpy.parse(source))
+    examples = random_examples(task.program, 20, rng)
+    for before, after in zip(learned.run(examples), filled.run(examples), strict=True):
+        assert (
+            isinstance(after, terpy.Fault) if isinstance(before, terpy.Fault) else before == after
+        )
+
+
+def test_a_learned_source_compiles_even_if_it_always_faults():
+    task = terpy.parse("output y: int(3)\nparam p: int(9)\ny = p")
+    source = terpy.Result("unsolved", LearnedProgram(task, [7]), "", 0, 0).source
+    with pytest.raises(terpy.Fault, match="cannot hold 7"):
+        LearnedProgram.given(terpy.parse(source))()
+
+
+def test_a_learned_source_can_be_resized_but_not_reshaped():
+    source = terpy.solve("turing_invert").source
+    assert "use" not in source
+    longer = LearnedProgram.given(terpy.parse(source, CELLS=7, STEPS=8))
+    assert longer(initial_tape=[0, 1, 1, 0, 0, 1, 2]) == {"final_tape": [1, 0, 0, 1, 1, 0, 2]}
+    with pytest.raises(terpy.TaskError, match="shapes must match"):
+        terpy.parse(source, STATES=2)
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        TASK.replace("\n", "\r\n"),
+        "\ufeff" + TASK,
+        TASK.replace("    ", "\t"),
+        TASK.rstrip(),
+        TASK.replace("\n", "  \n\n  # note\n"),
+        TASK.replace("ö", "o\u0308", 1),
+        TASK.replace(" = ", "\u00a0= "),
+    ],
+)
+def test_a_task_as_people_save_it(saved, tmp_path):
+    (tmp_path / "task.terpy").write_bytes(saved.encode())
+    assert terpy.load(tmp_path / "task.terpy").source == terpy.parse(TASK).source
+
+
+def test_a_file_that_is_not_utf8_is_named(tmp_path):
+    (tmp_path / "task.terpy").write_text(TASK, "utf-16")
+    with pytest.raises(terpy.TerpyError, match="save it as UTF-8"):
+        terpy.load(tmp_path / "task.terpy")
+
+
+def test_settings_win_over_includes_and_fix_params():
+    task = terpy.load("full_adder", GATES=2, gate="[XOR, _]", left=[None, 3])
+    names = [cell.name for cell in task.lowered().cells]
+    assert names[:2] == ["gate[1]", "left[0]"]
+    assert len(names) == 6
+    with pytest.raises(terpy.TerpyError, match="did you mean 'GATES'"):
+        terpy.load("full_adder", GATESS=2)
+
+
+def test_an_include_beside_the_file_comes_first(tmp_path):
+    (tmp_path / "machines").mkdir()
+    (tmp_path / "machines/circuit.terpy").write_text("const N = 1\noutput y: int(9)\ny = N")
+    (tmp_path / "a.terpy").write_text('const N = 4\nuse "machines/circuit.terpy" with N = N')
+    assert LearnedProgram.given(terpy.load(tmp_path / "a.terpy"))() == {"y": 4}
+
+
+def test_a_file_that_includes_itself_is_refused(tmp_path):
+    (tmp_path / "a.terpy").write_text('use "b.terpy"')
+    (tmp_path / "b.terpy").write_text('use "a.terpy"')
+    with pytest.raises(terpy.TaskError, match=r"a\.terpy -> b\.terpy -> a\.terpy"):
+        terpy.load(tmp_path / "a.terpy")
+
+
+@pytest.mark.parametrize("name", shipped_tasks())
+def test_every_shipped_task_has_a_spec_and_a_show_and_lowers(name):
+    task = terpy.load(name)
+    assert task.program.spec
+    assert task.program.show
+    assert task.lowered().circuit.terms > 0
+
+
+def test_mutated_sources_never_crash():
+    fuzz.sources(range(300))

@@ -1,0 +1,44 @@
+"""A perception task that trains in a second: the tensors are noisy one-hot codes."""
+
+import numpy as np
+
+import terpy
+from terpy.data.pools import Pool
+
+SOURCE = """
+const N = 2
+input seen: tensor(3)[N]
+output y: int(40)
+param weight: int(1, 4)
+net read: tensor(3) -> int(3) = mlp(8)
+pool codes: int(3) -> tensor(3)
+
+y = choose(weight * sum([read(t) for t in seen]), max([read(t) for t in seen]))
+
+spec:
+    let d = random(int(3)[N])
+    seen = [codes(v) for v in d]
+    y = 2 * sum(d)
+"""
+TASK = terpy.parse(SOURCE)
+
+
+def codes():
+    labels = np.arange(300) % 3
+    images = 4 * np.eye(3)[labels] + np.random.default_rng(0).normal(0, 0.2, (300, 3))
+    return Pool(images.astype(np.float32), labels, np.arange(300) >= 240)
+
+
+def write_files(folder):
+    """The arguments that name the task and its pool on the command line."""
+    (folder / "task.terpy").write_text(SOURCE)
+    np.savez(folder / "codes.npz", **vars(codes()))
+    return [str(folder / "task.terpy"), "--pool", f"codes={folder / 'codes.npz'}"]
+
+
+def train(**options):
+    return terpy.train(TASK, **{"pools": {"codes": codes()}, "restarts": 8, "threads": 1} | options)
+
+
+def weights(result):
+    return np.concatenate([p.detach().flatten() for p in result.program.networks.parameters()])
