@@ -20,11 +20,11 @@ UNTUNED = [
 ]
 
 
-def seconds_each(action: Callable[[], object], budget: float = 1.0) -> float:
+def seconds_each(action: Callable[[], object], budget: float = 1.0, least: int = 3) -> float:
     """The median time of `action`, after one call to warm it up."""
     action()
     times, end = list[float](), time.perf_counter() + budget
-    while len(times) < 3 or time.perf_counter() < end:
+    while len(times) < least or time.perf_counter() < end:
         began = time.perf_counter()
         action()
         times.append(time.perf_counter() - began)

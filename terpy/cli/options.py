@@ -59,7 +59,7 @@ pools = _named("--pool", "pools", form="NAME=PATH", help="Take a pool from an .n
 examples = file("--examples", help="Examples, in place of the task's own and its spec.")
 test = file("--test", help="Held-out examples to score on.")
 method = click.option("--method", default="auto", metavar="NAME", help="See docs/methods.md.")
-seed = click.option("--seed", type=click.IntRange(0, 2**63 - 1), default=0, metavar="N")
+seed = click.option("--seed", type=click.IntRange(0), default=0, help="Fixes every random choice.")
 restarts = click.option("--restarts", type=int, help="How many candidates to improve at once.")
 steps = click.option("--steps", type=int, help="Stop after this many steps.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")

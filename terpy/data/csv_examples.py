@@ -20,6 +20,7 @@ from terpy.language.types import Discrete, cell_name, cell_type, full_shape
 from terpy.language.values import cell_from_python
 
 HEADER = re.compile(r"(.*?)\s*((?:\[[\s0-9,]{1,40}\]\s*)*)", re.DOTALL)
+BLANKS = ("", "_", "nan", "NaN", "NA", "null")
 
 
 def read_csv_examples(path: Path, program: t.Program, rename: Mapping[str, str]) -> RawColumns:
@@ -74,7 +75,9 @@ def _cells(column: "pd.Series[str]", kind: Discrete) -> NDArray[Any]:
     for code, text in enumerate(texts):
         try:
             values.append(
-                None if text in ("", "_") else cell_from_python(text, kind, str(column.name))
+                None
+                if text in BLANKS and text not in getattr(kind, "members", ())
+                else cell_from_python(text, kind, str(column.name))
             )
         except DataError as error:
             raise DataError(f"line {column.index[codes == code][0]}: {error}") from None

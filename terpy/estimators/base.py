@@ -55,5 +55,9 @@ class Estimator(nn.Module):
             self.steps += 1
         return total
 
+    def model_runs(self, alternatives: int) -> int:
+        """How often `loss` runs a model whose choices have so many other values in all."""
+        return 1
+
     def estimate(self, objective: Objective) -> Tensor:
         return objective().sum()

@@ -21,6 +21,9 @@ class LocalExpectation(Sampling):
 
     name = "local-expectation"
 
+    def model_runs(self, alternatives: int) -> int:
+        return 1 + alternatives
+
     def estimate(self, objective: Objective) -> Tensor:
         costs, draws = self.run(objective, self.fresh)
         if not torch.is_grad_enabled():

@@ -21,6 +21,9 @@ class MuProp(Sampling):
 
     name = "muprop"
 
+    def model_runs(self, alternatives: int) -> int:
+        return 2
+
     def estimate(self, objective: Objective) -> Tensor:
         if not torch.is_grad_enabled():
             return self.run(objective, self.fresh)[0].sum()

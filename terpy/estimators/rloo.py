@@ -25,6 +25,9 @@ class RLOO(Sampling):
             raise TerpyError("rloo needs at least 2 samples")
         self.samples = samples
 
+    def model_runs(self, alternatives: int) -> int:
+        return self.samples
+
     def estimate(self, objective: Objective) -> Tensor:
         runs = [self.run(objective, self.fresh) for _ in range(self.samples)]
         mean = torch.stack([costs for costs, _ in runs]).mean(0)

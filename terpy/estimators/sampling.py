@@ -8,7 +8,7 @@ from torch import Tensor
 
 from terpy.errors import TerpyError
 from terpy.estimators.base import Estimator, Objective
-from terpy.estimators.categorical import draw
+from terpy.estimators.categorical import draw, reverse_axes
 
 Chooser = Callable[[int, Tensor], Tensor]
 """Gives the value of a run's n-th random choice from its logits."""
@@ -33,8 +33,8 @@ class Draw:
 
     def score(self, signal: Tensor) -> Tensor:
         """A term whose gradient is `signal · ∇log q(value)`."""
-        finite = self.logits.log_softmax(-1).clamp(min=-1e4)
-        return (signal * (finite * self.value.detach()).sum(-1)).sum()
+        finite = reverse_axes(reverse_axes(self.logits).log_softmax(0)).clamp(min=-1e4)
+        return (finite * self.value.detach() * signal[..., None]).sum()
 
 
 def with_gradient_of(total: Tensor, terms: list[Tensor]) -> Tensor:

@@ -1,5 +1,7 @@
 """Users' values to and from the language's: from files, from Python, and as source text."""
 
+import re
+from fractions import Fraction
 from numbers import Real
 from typing import Any
 
@@ -8,6 +10,7 @@ from terpy.language import syntax as s
 from terpy.language.types import Array, Discrete, Enum, Int, Type, Value, filled, shape
 
 TRUTHS = {"false": 0, "true": 1}
+NUMBER = re.compile(r"[-+]?[0-9]{1,1300}([.,][0-9]{0,40})?([eE][-+]?[0-9]{1,3})?")
 
 
 def from_python(given: Any, kind: Type, name: str, blanks: bool = False) -> Value:
@@ -40,7 +43,7 @@ def cell_from_python(given: Any, kind: Discrete, name: str) -> int:
     raise DataError(f"{name} is {kind}, and cannot be {_brief(given)}" + (hint and f"; {hint}"))
 
 
-def _read_word(text: str, kind: Discrete) -> float | None:
+def _read_word(text: str, kind: Discrete) -> int | Fraction | None:
     word = text.strip()
     if isinstance(kind, Enum):
         alike = [member for member in kind.members if member.casefold() == word.casefold()]
@@ -48,14 +51,10 @@ def _read_word(text: str, kind: Discrete) -> float | None:
             return kind.members.index(word if word in alike else alike[0])
     elif word.casefold() in TRUTHS:
         return TRUTHS[word.casefold()]
-    whole, _, fraction = word.replace(",", ".").partition(".")
-    # Three zeros after a separator may as well be thousands.
-    if fraction.strip("0") or len(fraction) == 3:
+    # Three digits after a separator may as well be thousands.
+    if not NUMBER.fullmatch(word) or re.search(r"[.,][0-9]{3}$", word):
         return None
-    try:
-        return int(whole)
-    except ValueError:
-        return None
+    return Fraction(word.replace(",", "."))
 
 
 def _brief(given: object) -> str:

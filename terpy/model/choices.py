@@ -105,12 +105,14 @@ class Choices(NamedModules):
             choice.restart(runs, generator)
 
     @torch.no_grad()
-    def place(self, run: int, candidate: np.ndarray) -> None:
-        """Make one restart lean firmly towards a candidate."""
+    def place(self, runs: Tensor, candidates: np.ndarray) -> None:
+        """Make these restarts lean firmly towards a candidate each."""
         for members, choice in zip(self.groups, self.parts, strict=True):
-            weight = choice.weight[run]
-            wanted = one_hot(torch.as_tensor(candidate[members]).long(), weight.shape[-1])
-            weight.copy_(choice.estimator.start(FIRM * wanted.float())["weight"].view_as(weight))
+            chosen = torch.as_tensor(candidates[:, members]).long()
+            logits = FIRM * one_hot(chosen, choice.weight.shape[-1]).to(choice.weight)
+            choice.weight[runs] = choice.estimator.start(logits)["weight"].view_as(
+                choice.weight[runs]
+            )
 
 
 def reach_of(lowered: Lowered, circuit: Circuit) -> Tensor:

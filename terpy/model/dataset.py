@@ -91,6 +91,9 @@ class Dataset:
 
 def _own_examples(program: t.Program, rename: Mapping[str, str] | None) -> list[Split]:
     inline = NO_EXAMPLES
+    if not (program.inputs or program.outputs or program.spec or program.examples):
+        # A puzzle: the one run must only get past every `require`.
+        inline = Examples({}, 1)
     if program.examples:
         columns = {}
         for port in program.inputs + program.outputs:

@@ -81,7 +81,7 @@ class Judge:
     def _wrong(self, candidate: ArrayLike, packed: Packed) -> NDArray[np.bool_]:
         choices = bits.every_lane(self._flags(candidate), packed.inputs.shape[1])
         roots, outputs = self.tape(np.concatenate([choices, packed.inputs])), len(packed.forbidden)
-        faults = ~roots[outputs : outputs + len(self.lowered.faults)]
+        faults = ~roots[outputs : outputs + self.lowered.faults]
         misses = np.concatenate([roots[:outputs] & packed.forbidden, faults])
         return bits.as_flags(np.bitwise_or.reduce(misses), len(packed.examples)).view(np.bool_)
 

@@ -26,9 +26,6 @@ from terpy.model.task import Task
 from terpy.model.tuning import SEARCHING, TRAINING, draw_tuning
 from terpy.model.verdict import checked_result
 
-import os
-
-P = lambda k, d: float(os.environ.get(k, d))
 DEFAULT_METHOD = "gumbel"
 MEMORY = 0.9
 """Of each restart's running loss."""
@@ -68,14 +65,14 @@ class TaskModule(nn.Module):
         self.generator = torch.Generator(device)
         self.generator.manual_seed(int(torch.randint(2**62, ())) if seed is None else seed)
         ranges = TRAINING if task.program.nets else SEARCHING
-        method = os.environ.get("METHOD", DEFAULT_METHOD) if method == "auto" else method
+        method = DEFAULT_METHOD if method == "auto" else method
         tuning = draw_tuning(method, restarts, ranges, self.generator)
         self.estimator = tuning.estimator
         self.params = Choices(lowered, tuning, by_name=True)
         self.nets = Networks(task.program, nets, self.generator)
         self.perception = Perception(lowered)
         self.circuit = Differentiable(lowered.circuit)
-        self.fault_count = len(lowered.faults)
+        self.fault_count = lowered.faults
         self.recent: list[Batch] = []
         reach = reach_of(lowered, lowered.circuit) if self.estimator.unbiased else None
         self.register_buffer("reach", reach, False)
@@ -168,7 +165,7 @@ class TaskModule(nn.Module):
         if self.restarts == 1 or not perceived.requires_grad:
             return perceived
         # The networks learn mostly from the restarts that do best.
-        say = (-P("SHARP", SHARPNESS) * self.running_loss.nan_to_num(1e6)).softmax(0)
+        say = (-SHARPNESS * self.running_loss.nan_to_num(1e6)).softmax(0)
         return straight_through(perceived, perceived * say[:, None])
 
     def mistakes(self, given: Mapping[str, Any] | Examples | Batch) -> Tensor:

@@ -1,6 +1,7 @@
 """Tasks and results as HTML, for notebooks. All of users' text is escaped."""
 
 import base64
+from dataclasses import dataclass
 from html import escape
 from io import BytesIO
 
@@ -36,8 +37,19 @@ def result_html(result: Result) -> str:
     return "".join(parts)
 
 
+@dataclass(frozen=True)
+class Picture:
+    """Shows a figure in a notebook, whether or not pyplot is in use."""
+
+    figure: Figure
+    description: str = "a plot"
+
+    def _repr_html_(self) -> str:
+        return image(self.figure, self.description)
+
+
 def image(figure: Figure, description: str) -> str:
     """As pixels, so that no text in the figure can be read as markup."""
     figure.savefig(buffer := BytesIO(), format="png", dpi=80)
     data = base64.b64encode(buffer.getvalue()).decode()
-    return f'<img alt="{description}" src="data:image/png;base64,{data}">'
+    return f'<img alt="{escape(description)}" src="data:image/png;base64,{data}">'

@@ -21,13 +21,10 @@ from terpy.search.problem import Problem
 from terpy.search.record import Record
 from terpy.search.searcher import Finding, Searcher, Setup
 
-import os
-
-P = lambda k, d: float(os.environ.get(k, d))
-TEMPERATURES = (0.15, 0.6)
-CHALLENGES = 0.002
+TEMPERATURES = (0.6, 0.15)
+CHALLENGES = 0.004
 """The chance, at each step, that a chain is replaced by a random other one if that is better."""
-PATIENCE = 3000
+PATIENCE = 2000
 """The steps without progress after which all chains start again. Each new start waits longer."""
 MORE_PATIENCE = 1.3
 RESOLUTION = 2**30
@@ -39,10 +36,10 @@ class Anneal(Searcher):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         self.candidates = random_candidates(setup.lowered, setup.restarts or BIT_LANES, self.rng)
-        self.odds = np.exp(-1 / np.geomspace(P("THI", 0.6), P("TLO", 0.15), len(self.candidates)))
+        self.odds = np.exp(-1 / np.geomspace(*TEMPERATURES, len(self.candidates)))
         self.state = self.rng.integers(2**63, size=1, dtype=np.uint64)
         self.movable = np.flatnonzero(setup.lowered.sizes > 1).astype(np.int32)
-        self.record = Record(1, P("PAT", PATIENCE))
+        self.record = Record(1, PATIENCE)
 
     def advance(self, problem: Problem, work: float, most_steps: int) -> Finding:
         tape, blocks = problem.tape, range(0, len(self.candidates), BIT_LANES)
@@ -61,7 +58,6 @@ class Anneal(Searcher):
                 misses[start : start + BIT_LANES],
                 self.state,
                 steps,
-                P("CH", CHALLENGES),
             )
             for start in blocks
         )
@@ -88,7 +84,6 @@ def _anneal(
     misses: Nodes,
     state: Bits,
     steps: int,
-    challenges: float,
 ) -> int:
     """`odds` is each chain's chance of accepting one more miss. Returns the steps taken."""
     lanes, counters = len(candidates), np.zeros((COUNTER_BITS + 1, WORDS), np.uint64)
@@ -100,7 +95,7 @@ def _anneal(
         for lane in range(lanes):
             if misses[lane] == 0:
                 return step + 1
-        for _ in range(int(challenges * lanes + random_below(state, RESOLUTION) / RESOLUTION)):
+        for _ in range(int(CHALLENGES * lanes + random_below(state, RESOLUTION) / RESOLUTION)):
             lane, rival = random_below(state, lanes), random_below(state, lanes)
             if misses[rival] < misses[lane]:
                 misses[lane] = misses[rival]

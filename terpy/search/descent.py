@@ -13,8 +13,6 @@ from terpy.nn.training import optimizer
 from terpy.search.problem import Problem
 from terpy.search.replay import recorded
 
-import os
-
 REWEIGHTING = 0.05
 """An observation that stays wrong comes to weigh more, which moves a restart off a plateau."""
 MOST_UNEVEN = 3.0
@@ -48,9 +46,7 @@ class Descent:
 
     def _draw_favour(self, count: int) -> Tensor:
         generator, like = self.tuning.generator, self.weights
-        spread = like.new_empty(count).uniform_(
-            0, float(os.environ.get("EXW", MOST_UNEVEN)), generator=generator
-        )
+        spread = like.new_empty(count).uniform_(0, MOST_UNEVEN, generator=generator)
         noise = like.new_empty(len(self.problem.examples), count).normal_(generator=generator)
         return len(noise) * (spread * noise).softmax(0)[torch.as_tensor(self.problem.sources)]
 
@@ -73,9 +69,12 @@ class Descent:
         self.chances = chances.detach()
         return costs
 
-    def restart(self, runs: np.ndarray) -> None:
+    def restart(self, runs: np.ndarray, starts: np.ndarray | None = None) -> None:
+        """Begin these restarts again: the first few from `starts`, and the others at random."""
         positions = torch.as_tensor(runs, device=self.device)
         self.choices.restart(positions, self.tuning.generator)
         self.optimizer.forget(positions)
         self.weights[:, positions] = 1
         self.favour[:, positions] = self._draw_favour(len(runs))
+        if starts is not None:
+            self.choices.place(positions[: len(starts)], starts)

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from terpy.circuit.vectors import FLOAT_LANES
+from terpy.estimators import Estimator, as_estimator
 from terpy.model.devices import find_device
 from terpy.model.tuning import SEARCHING, draw_tuning
 from terpy.search.descent import Descent
@@ -15,10 +16,13 @@ from terpy.search.record import Record
 from terpy.search.searcher import Finding, Searcher
 
 CHECK_EVERY = 10
+INHERITING = 0.5
+"""The share of stuck restarts that begin again from one of the best, not at random."""
 SECONDS_PER_TERM = 2e-10
 SECONDS_PER_LEAF = 2.5e-8
 SECONDS_PER_STEP = 8e-4
 MOST_LANES = 1024
+LONG_STEP = 0.03
 
 
 class Gradient(Searcher):
@@ -28,8 +32,10 @@ class Gradient(Searcher):
         descent, done, best = self.descent or self._start(problem), 0, None
         if descent.problem is not problem:
             descent.face(problem)
-        cost = SECONDS_PER_STEP + descent.tuning.restarts * _lane_work(problem)
-        steps = min(most_steps, CHECK_EVERY * max(1, round(work / cost / CHECK_EVERY)))
+        runs = _model_runs(problem, descent.tuning.estimator)
+        cost = SECONDS_PER_STEP + runs * descent.tuning.restarts * _lane_work(problem)
+        least = CHECK_EVERY if cost < LONG_STEP else 1
+        steps = min(most_steps, least * max(1, round(work / cost / least)))
         while best is None or (done < steps and best.misses):
             between = min(CHECK_EVERY, steps - done)
             for _ in range(between):
@@ -40,13 +46,15 @@ class Gradient(Searcher):
             if best is None or misses.min() < best.misses:
                 best = Finding.best_of(self.setup.method, candidates, misses, 0, 0)
             if len(stuck := self.record.stuck(problem, misses, between)):
-                descent.restart(stuck)
+                heirs = self.rng.binomial(len(stuck), INHERITING)
+                leaders = np.argsort(misses)[self.rng.integers(1 + len(misses) // 16, size=heirs)]
+                descent.restart(self.rng.permutation(stuck), candidates[leaders])
         return replace(best, steps=done, work=done * cost)
 
     def _start(self, problem: Problem) -> Descent:
         device = find_device(self.setup.device)
         generator = torch.Generator(device).manual_seed(int(self.rng.integers(2**63)))
-        restarts = self.setup.restarts or _default_restarts(problem, device)
+        restarts = self.setup.restarts or _default_restarts(problem, self.setup.method, device)
         tuning = draw_tuning(self.setup.method, restarts, SEARCHING, generator)
         self.record = Record(restarts, tuning.patience.cpu().numpy())
         self.descent = Descent(problem, tuning)
@@ -55,19 +63,23 @@ class Gradient(Searcher):
     def adopt(self, candidate: np.ndarray) -> None:
         if self.descent:
             run = int(self.rng.integers(self.descent.tuning.restarts))
-            self.descent.restart(np.array([run]))
-            self.descent.choices.place(run, candidate)
+            self.descent.restart(np.array([run]), candidate[None])
+
+
+def _model_runs(problem: Problem, estimator: Estimator) -> int:
+    return estimator.model_runs(int((problem.lowered.sizes - 1).sum()))
 
 
 def _lane_work(problem: Problem) -> float:
     return SECONDS_PER_TERM * problem.circuit.terms + SECONDS_PER_LEAF * problem.circuit.leaves
 
 
-def _default_restarts(problem: Problem, device: torch.device) -> int:
+def _default_restarts(problem: Problem, method: str, device: torch.device) -> int:
     """Enough that torch's cost for each step is small, and few enough that steps are frequent."""
     if device.type == "cuda" and find_spec("triton"):
         from terpy.circuit import gpu
 
         return gpu.LANES * gpu.programs_for(2 * problem.circuit.nodes, device)
     lanes = min(MOST_LANES, 10 * SECONDS_PER_STEP / _lane_work(problem))
+    lanes /= _model_runs(problem, as_estimator(method))
     return FLOAT_LANES * max(1, int(lanes // FLOAT_LANES))

@@ -52,7 +52,7 @@ class Problem:
         whole = copies(
             lowered.circuit, lowered.choice_leaves, as_nodes(np.hstack([choices, inputs]))
         )
-        others = np.array([True] * len(lowered.faults) + self._observed_bounds(), np.bool_)
+        others = np.array([True] * lowered.faults + self._observed_bounds(), np.bool_)
         wanted = np.hstack([outputs, np.tile(others, (count, 1))])
         roots = whole.roots[wanted.ravel()]
         kept = np.sort(np.unique(roots, return_index=True)[1])

@@ -14,8 +14,8 @@ from terpy.search.team import Team
 from terpy.search.tidy import tidied
 
 FIRST_EXAMPLES = 8
-SMALL_CIRCUIT = 15_000
-"""Examples are nearly free until the circuit has this many terms."""
+FIRST_TERMS = (15_000, 500_000)
+"""The first examples are more, or fewer, if that keeps the circuit between these sizes."""
 LEAST_PATIENCE = 2.0
 """With `minimize`: the seconds of work to look for a cheaper program, at the least."""
 
@@ -28,7 +28,8 @@ class Refinement:
         self.best: Standing | None = None
         self.impossible = False
         self.work = 0.0
-        count = max(FIRST_EXAMPLES, SMALL_CIRCUIT // max(1, judge.lowered.circuit.terms))
+        least, most = (size // (judge.lowered.circuit.terms + 1) + 1 for size in FIRST_TERMS)
+        count = min(max(FIRST_EXAMPLES, least), most)
         self.rows: list[int] = judge.rng.permutation(len(judge.known))[:count].tolist()
         self.problem = Problem(judge.lowered, judge.known[self.rows])
 

@@ -14,11 +14,9 @@ from terpy.language import typed as t
 from terpy.language.types import is_discrete
 from terpy.model.networks import Networks, result_shape
 
-import os
-
 LEAST_INFORMATION = 0.3
 """In nats, for each cell of a network's result. A network that tells more pays nothing."""
-WEIGHT = float(os.environ.get("INFO", 0.5))
+WEIGHT = 0.5
 
 
 @contextmanager
@@ -31,7 +29,9 @@ def dullness(networks: Networks, active: bool) -> Iterator[list[Tensor]]:
         if active and is_discrete(net.gives) and logits.requires_grad:
             chances = logits.reshape(-1, *result_shape(net)).softmax(-1).clamp(min=1e-9)
             information = (entr(chances.mean(0)) - entr(chances).mean(0)).sum(-1)
-            penalties.append(WEIGHT * (LEAST_INFORMATION - information).relu().mean())
+            # Without the square root, the slope would vanish just where it is needed.
+            shortfall = LEAST_INFORMATION**0.5 - (information.relu() + 1e-6).sqrt()
+            penalties.append(WEIGHT * shortfall.relu().mean())
 
     with networks.register_forward_hook(note):
         yield penalties

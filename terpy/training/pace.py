@@ -3,15 +3,13 @@
 import math
 from dataclasses import dataclass, field
 
-import os
-
-P = lambda k, d: float(os.environ.get(k, d))
 CHECK_EVERY = 50
 WARM_UP = 20
 GOOD = 0.75
 """Below this accuracy a plateau may only be a wrong program, so it is waited out for longer."""
 LONG_WAIT = 3000
-COOLING = 0.4
+LEAST_SHARE = 0.1
+COOLING = 0.6
 """The cool-down's length, as a share of the steps before it."""
 
 
@@ -41,6 +39,6 @@ class Pace:
         if self.cooling_from is not None or third < 2 or self.searching(step, accuracy):
             return
         before, after = sum(self.losses[-2 * third : -third]), sum(self.losses[-third:])
-        if before - after < max(P("GAIN", 0.1) * before, self.least_gain * third):
+        if before - after < max(LEAST_SHARE * before, self.least_gain * third):
             self.cooling_from = step
             self.last_step = step + CHECK_EVERY * math.ceil(COOLING * step / CHECK_EVERY)

@@ -14,28 +14,29 @@ from terpy.nn.training import optimizer
 from terpy.search.team import Team
 from terpy.training.dullness import dullness
 from terpy.training.feeds import Feed
+from terpy.training.leader import Leader
 from terpy.training.pace import CHECK_EVERY, Pace
 
-import os
-
-P = lambda k, d: float(os.environ.get(k, d))
-NETWORK_RATE = 2e-3
-LEAST_GAIN = 1e-3
+NETWORK_RATE = 3e-3
+LEAST_GAIN = 8e-3
 """Of the loss, for each tensor in an example."""
 YOUNGEST_REPLACED = 100
-VALIDATION_BATCHES = 6
+KEPT_SHARE = 0.25
+RANKING_BATCHES = 6
+SAVED = ("steps", "best", "accuracy", "births", "window")
 
 
 class Trainer:
     def __init__(self, model: TaskModule, feed: Feed, team: Team, rates: dict[str, float]) -> None:
         """`rates` gives each network's share of the full learning rate."""
         self.model, self.feed, self.team = model, feed, team
-        own = {model.nets[name]: P("LR", NETWORK_RATE) * share for name, share in rates.items()}
+        own = {model.nets[name]: NETWORK_RATE * share for name, share in rates.items()}
         self.optimizer = optimizer(model, rates=own)
         for part in self.optimizer.parts:
             for group in part.param_groups if isinstance(part, torch.optim.Adam) else ():
                 group["initial_lr"] = group["lr"]
-        self.pace = Pace(P("LG", LEAST_GAIN) * max(1, len(model.nets.places)))
+        self.pace = Pace(LEAST_GAIN * max(1, len(model.nets.places)))
+        self.leader = Leader(model)
         self.steps = 0
         self.best = 0
         self.accuracy = 0.0
@@ -45,23 +46,25 @@ class Trainer:
 
     def step(self, stop: bool) -> bool:
         """Learn from one batch. Every rank is told whether any asked to stop."""
-        model = self.model
+        model, alone = self.model, self.leader.module_for(self.steps)
         for group in self.optimizer.param_groups:
             if "initial_lr" in group:
                 group["lr"] = group["initial_lr"] * self.pace.rate(self.steps)
         self.optimizer.zero_grad()
-        searching = self.steps >= CHECK_EVERY and self.pace.searching(self.steps, self.accuracy)
+        searching = model.restarts > 1 and self.pace.searching(self.steps, self.accuracy)
         with dullness(model.nets, searching) as penalties:
-            loss = model.loss(self.feed.batch(self.steps))
-        loss = sum(penalties, loss)
-        if loss.requires_grad:
-            loss.backward()
+            loss = (alone or model).loss(self.feed.batch(self.steps))
+        if (total := sum(penalties, loss)).requires_grad:
+            total.backward()  # type: ignore[no-untyped-call]
         gradients = [p.grad for p in model.parameters() if p.grad is not None]
         signals = torch.stack([loss.detach(), loss.new_tensor(stop)])
         self.team.average([signals, model.running_loss, *gradients])
         self.require_finite([signals])
         self.optimizer.step()
-        self.window += model.running_loss
+        losses = model.running_loss.nan_to_num(torch.inf)
+        if alone:
+            losses[self.best] = signals[0]
+        self.window += losses
         self.steps += 1
         return bool(signals[1])
 
@@ -77,10 +80,9 @@ class Trainer:
 
     def choose_best(self) -> None:
         """Rank the restarts' discrete programs on training examples; held-out ones have no say."""
-        model, first = self.model, 2**40 + VALIDATION_BATCHES * self.steps
-        batches = [self.feed.batch(first + i) for i in range(VALIDATION_BATCHES)]
-        errors = sum(model.mistakes(batch) for batch in batches) / sum(map(len, batches))
-        assert isinstance(errors, Tensor)
+        model, first = self.model, 2**40 + RANKING_BATCHES * self.steps
+        batches = [self.feed.batch(first + number) for number in range(RANKING_BATCHES)]
+        errors = torch.stack([model.mistakes(b) for b in batches]).sum(0) / sum(map(len, batches))
         self.team.average([errors])
         self.best = int(np.lexsort((model.running_loss.cpu().numpy(), errors.cpu().numpy()))[0])
         self.accuracy = 1 - float(errors[self.best])
@@ -90,15 +92,14 @@ class Trainer:
         self.choose_best()
         losses = self.window.cpu() / CHECK_EVERY
         self.pace.note(self.steps, float(losses.min()), self.accuracy)
+        self.leader.consider(self.best, self.accuracy)
         self._replace_stuck(losses)
         self.window.zero_()
         return float(losses.min())
 
     def _replace_stuck(self, losses: Tensor) -> None:
-        model = self.model
-        stuck = (self.steps - self.births >= P("YOUNG", YOUNGEST_REPLACED)) & (
-            losses > losses.quantile(P("Q", 0.25))
-        )
+        model, worst_kept = self.model, losses.quantile(KEPT_SHARE, interpolation="lower")
+        stuck = (self.steps - self.births >= YOUNGEST_REPLACED) & (losses > worst_kept)
         stuck[self.best] = False
         runs = stuck.nonzero().flatten()
         self.births[runs] = self.steps
@@ -108,18 +109,16 @@ class Trainer:
         model.running_loss[runs] = torch.nan
 
     def state_dict(self) -> dict[str, Any]:
+        """All but the networks' weights."""
+        model = self.model.state_dict()
         return {
-            "model": {
-                k: v for k, v in self.model.state_dict().items() if not k.startswith("nets.")
-            },
+            "model": {name: model[name] for name in model if not name.startswith("nets.")},
             "optimizer": self.optimizer.state_dict(),
             "generator": self.model.generator.get_state(),
             "global_generator": torch.default_generator.get_state(),
             "pace": asdict(self.pace),
-            **{
-                name: getattr(self, name)
-                for name in ("steps", "best", "accuracy", "births", "window")
-            },
+            "leader": self.leader.candidate,
+            **{name: getattr(self, name) for name in SAVED},
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
@@ -133,6 +132,6 @@ class Trainer:
         self.model.generator.set_state(state["generator"])
         torch.default_generator.set_state(state["global_generator"])
         self.pace = Pace(**state["pace"])
-        self.steps, self.births = state["steps"], state["births"]
-        self.best, self.accuracy = state["best"], state["accuracy"]
-        self.window = state["window"].to(self.window)
+        self.leader.follow(state["leader"])
+        vars(self).update({name: state[name] for name in SAVED})
+        self.window = self.window.to(self.model.epsilon)

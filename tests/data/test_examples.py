@@ -46,6 +46,7 @@ def test_what_is_written_reads_back(suffix, tmp_path):
         ("e.csv", "My examples\n\n" + CSV.replace("\n", "\n\n") + ",,,,,\n"),
         ("e.csv", CSV.swapcase().replace(",", " , ")),
         ("e.csv", CSV.replace("SUB,1,0,4", "1,TRUE,false,4.0")),
+        ("e.csv", CSV.replace("-2,", "-2.000000e+00,").replace(",,", ",nan,NA")),
         ("e.csv", "op,k,x[1],x[0],y[0]\nSUB,-2,0,1,4\nADD,1,0,0,"),
         ("e.jsonl", "\ufeff\n" + LINES.replace("\n", "\r\n\r\n")),
         ("e.json", LINES),

@@ -58,6 +58,15 @@ def test_examples_alone_can_only_fit():
     assert result.listing == "op = MUL\nline 10: choose(int(7)) is 1"
 
 
+def test_a_puzzle_needs_no_examples():
+    queens = terpy.parse(
+        "param at: int(12)[12]\nfor i in range(12):\n    for j in range(i):\n"
+        "        require at[i] != at[j] and abs(at[i] - at[j]) != i - j"
+    )
+    at = terpy.solve(queens, "anneal", steps=5000).params["at"]
+    assert [len({a + slope * i for i, a in enumerate(at)}) for slope in (-1, 0, 1)] == [12] * 3
+
+
 def test_given_examples_replace_the_spec():
     result = terpy.solve(
         "full_adder", examples=[{"x": [1, 1, 1], "y": [0, 0]}], test=[{"x": [1, 1, 1], "y": [1, 1]}]
@@ -177,7 +186,7 @@ def test_a_learned_formula_is_simplified(method):
         ({"seed": -1}, "seed must be"),
         ({"device": "abacus"}, "no device"),
         ({"task": "maze"}, "'train' learns"),
-        ({"task": terpy.parse("param p: bool")}, "no examples and no spec"),
+        ({"task": terpy.parse("input x: bool")}, "no examples and no spec"),
     ],
 )
 def test_bad_options_are_named(options, words):

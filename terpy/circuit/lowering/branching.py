@@ -20,6 +20,9 @@ from terpy.language.types import Value
 Known = dict[Distribution, Cell]
 """What the branches around a place have shown: each distribution's narrower replacement."""
 
+Site = tuple[Span, int]
+"""A place in the source, and a number that may keep some visits to it apart."""
+
 RESULT = "result"
 """The key of the value that a branch or a function gives."""
 
@@ -28,7 +31,7 @@ RESULT = "result"
 class State:
     values: dict[Any, Value]
     known: Known = field(default_factory=dict)
-    faultless: dict[Span, Node] = field(default_factory=dict)
+    faultless: dict[Site, Node] = field(default_factory=dict)
     """For each place in the source, the chance that the run has not faulted there."""
     alive: Node = ONE
     """The chance, since the last fork, that the run has not returned."""
@@ -59,13 +62,15 @@ class Branching:
                 break
         return cell
 
-    def note_fault(self, span: Span, cell: Cell, fine: Callable[[Outcome], object]) -> None:
+    def note_fault(
+        self, span: Span, cell: Cell, fine: Callable[[Outcome], object], visit: int = 0
+    ) -> None:
         """The run faults here unless `cell` has a value that is `fine`."""
         chance = self.algebra.chance(cell, fine)
         if chance != ONE:
-            before = self.state.faultless
+            before, site = self.state.faultless, (span, visit)
             self.state.faultless = before | {
-                span: self.builder.product(before.get(span, ONE), chance)
+                site: self.builder.product(before.get(site, ONE), chance)
             }
 
     def cases(self, cell: Cell) -> Iterator[tuple[Outcome, Node, State]]:
@@ -117,8 +122,11 @@ class Branching:
         for key in [*state.values, *([RESULT] if RESULT in first.values else [])]:
             state.values[key] = self._mean(paths, [branch.values[key] for _, branch in paths])
         if any(branch.faultless is not state.faultless for _, branch in paths):
-            spans = {span: None for _, branch in paths for span in branch.faultless}
-            state.faultless = {span: self._mean_faultless(paths, span) for span in spans}
+            before = state.faultless
+            changed = {
+                s: None for _, b in paths for s, n in b.faultless.items() if before.get(s) != n
+            }
+            state.faultless = before | {site: self._mean_faultless(paths, site) for site in changed}
 
     def _mean(self, paths: Sequence[Path], values: Sequence[Value]) -> Value:
         first = values[0]
@@ -131,8 +139,8 @@ class Branching:
             for (weight, branch), cell in zip(paths, values, strict=True)
         )
 
-    def _mean_faultless(self, paths: Sequence[Path], span: Span) -> Node:
-        pairs = [(weight, branch.faultless.get(span, ONE)) for weight, branch in paths]
+    def _mean_faultless(self, paths: Sequence[Path], site: Site) -> Node:
+        pairs = [(weight, branch.faultless.get(site, ONE)) for weight, branch in paths]
         if len({chance for _, chance in pairs}) == 1:
             return pairs[0][1]
         return self.builder.sum_of_products(pairs)

@@ -51,8 +51,10 @@ class Builder:
     def product(self, a: Node, b: Node) -> Node:
         return b if a == ONE else a if b == ONE else self.sum_of_products(((a, b),))
 
-    def sum(self, nodes: Iterable[Node]) -> Node:
-        return self.sum_of_products([(node, ONE) for node in nodes])
+    def sum(self, nodes: Sequence[Node]) -> Node:
+        return (
+            nodes[0] if len(nodes) == 1 else self.sum_of_products([(node, ONE) for node in nodes])
+        )
 
     def normalised(self, masses: Sequence[Node]) -> list[Node]:
         """The masses over their total. That also cancels the rounding error that they share."""

@@ -50,12 +50,12 @@ class Lowered:
 
     Its leaves are the values of the open cells, then of the discrete inputs' cells, then of each
     discrete call's cells. Its roots are the values of the outputs' cells, then "no fault" at each
-    of the `faults`, then "the cost is at most this" for each of the `bounds`.
+    of `faults` places, then "the cost is at most this" for each of the `bounds`.
     """
 
     program: t.Program
     circuit: Circuit
-    faults: tuple[Span, ...]
+    faults: int
     bounds: tuple[int, ...]
     """The values that `minimize` can take, in order."""
     calls: tuple[NetCall, ...]
@@ -170,7 +170,7 @@ def lower(program: t.Program, interrupt: Callable[[], None] = lambda: None) -> L
     lowering = ProgramLowering(program, interrupt)
     lowering.run(program.body, program.outputs)
     roots = [root for output in program.outputs for root in lowering.output_roots(output)]
-    faults = {span: node for span, node in lowering.state.faultless.items() if node != ONE}
+    faults = {site: node for site, node in lowering.state.faultless.items() if node != ONE}
     bounds = lowering.cost_roots(program.cost) if program.cost else {}
     roots += [*faults.values(), *bounds.values()]
     weights = [node for nodes in lowering.weights.values() for node in nodes]
@@ -185,5 +185,5 @@ def lower(program: t.Program, interrupt: Callable[[], None] = lambda: None) -> L
     circuit.verify()
     blended = dict(zip(lowering.weights, blends, strict=True))
     return Lowered(
-        program, circuit, tuple(faults), tuple(bounds), tuple(lowering.calls), blended, +costs
+        program, circuit, len(faults), tuple(bounds), tuple(lowering.calls), blended, +costs
     )

@@ -71,7 +71,9 @@ class SpecLowering(BlockLowering):
         handle = partial(drawn_tensor, self.program, node.pool, next(self.serials))
         return self.algebra.image(self.value(node.label), handle)
 
-    def note_fault(self, span: Span, cell: Cell, fine: Callable[[Outcome], object]) -> None:
+    def note_fault(
+        self, span: Span, cell: Cell, fine: Callable[[Outcome], object], visit: int = 0
+    ) -> None:
         passes = self.algebra.image(cell, lambda outcome: bool(fine(outcome)))
         if passes is not True:
             self._judge(passes, self.verdicts.setdefault(span, FAULTED + len(self.verdicts)))

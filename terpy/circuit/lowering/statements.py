@@ -16,6 +16,7 @@ from terpy.language import typed as t
 from terpy.language.diagnostics import too_large
 from terpy.language.types import BOOL, flatten, shape
 
+MOST_REQUIRES = 1000
 WORTH_FORECASTING = 500_000
 """Once a loop has made this many terms, it is refused if it is on course to pass the limit."""
 
@@ -25,6 +26,7 @@ class Statements(Expressions):
         super().__init__(builder)
         self.interrupt = interrupt
         self.hint_splits = 1
+        self.requires = 0
         self.runners: dict[type, Callable[[Any], object]] = {
             t.Declare: lambda node: self.write(node.symbol, self.value(node.value)),
             t.Assign: self.assign,
@@ -102,7 +104,9 @@ class Statements(Expressions):
         self.write(node.symbol, value)
 
     def require(self, node: t.Require) -> None:
-        self.note_fault(node.span, self.value(node.condition), bool)
+        # A `require` in a loop is many constraints. Kept apart, they give a search partial credit.
+        self.requires += 1
+        self.note_fault(node.span, self.value(node.condition), bool, self.requires % MOST_REQUIRES)
 
     def sides(self, test: t.Expression) -> dict[int, Path]:
         """The paths on which a condition is 0 and 1, each knowing what it can of the variables."""

@@ -1,0 +1,40 @@
+"""Training the networks on the best program alone, once there is a good one.
+
+With its unknowns filled in, a program has a far smaller circuit, and reads only the tensors that it
+needs. The restarts still get one step in a few, in case a better program is to be found.
+"""
+
+from terpy.language import syntax as s
+from terpy.language.choices import values_of
+from terpy.language.filling import Filling
+from terpy.model.module import TaskModule
+from terpy.model.task import Task
+
+CONVINCING = 0.88
+RESTARTS_EVERY = 5
+
+
+class Leader:
+    def __init__(self, model: TaskModule) -> None:
+        self.model = model
+        self.candidate: list[int] | None = None
+        self.module: TaskModule | None = None
+
+    def consider(self, restart: int, accuracy: float) -> None:
+        model = self.model
+        worthwhile = model.restarts > 1 and any(p.requires_grad for p in model.nets.parameters())
+        leads = worthwhile and accuracy >= CONVINCING
+        self.follow(model.params.candidates()[restart].tolist() if leads else None)
+
+    def follow(self, candidate: list[int] | None) -> None:
+        if candidate is not None and candidate != self.candidate:
+            task, device = self.model.task, self.model.epsilon.device
+            filled = Filling(task.program, values_of(task.program, candidate)).block()
+            known = Task(task.name, (s.AllowFaults(), *filled), {})
+            nets = {net.name: self.model.nets[net.name] for net in task.program.nets}
+            self.module = TaskModule(known, "surrogate", 1, nets, 0, device)
+        self.candidate = candidate
+
+    def module_for(self, step: int) -> TaskModule | None:
+        """The best program's own module, if this step is for it."""
+        return self.module if self.candidate is not None and step % RESTARTS_EVERY else None
