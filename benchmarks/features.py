@@ -87,9 +87,8 @@ def rules(folder: Path, times: int) -> Case:
 
 
 def saving(folder: Path, times: int) -> Case:
-    task = terpy.parse(
-        f"input t: tensor(1000)\noutput y: bool\nnet f: tensor(1000) -> bool = mlp({200 * times})\ny = f(t)"
-    )
+    net = f"net f: tensor(1000) -> bool = mlp({200 * times})"
+    task = terpy.parse(f"input t: tensor(1000)\noutput y: bool\n{net}\ny = f(t)")
     result, path = task.module(restarts=1).result(), folder / "model.safetensors"
     np.savez(folder / "one.npz", t=np.zeros((1, 1000)))
     return lambda: (

@@ -9,7 +9,7 @@ from timing import print_table, run_python
 
 HOPELESS = "solve block_decrement --set LINES=2 --json --timeout 600"
 TORCHRUN = "-m torch.distributed.run --nproc-per-node 2 --master-addr 127.0.0.1"
-WORK = {"gumbel": "--restarts 1024 --steps {}", "anneal": "--restarts 1024 --steps {}00"}
+WORK = {"gumbel": "--restarts 1536 --steps {}", "anneal": "--restarts 1024 --steps {}00"}
 MODULE_STEP = """
 import numpy as np, time, terpy, torch
 from terpy.model.dataset import Dataset
@@ -31,7 +31,7 @@ def sharing() -> Iterator[tuple[object, ...]]:
 
     def seconds(launcher: str, method: str, threads: int) -> float:
         command = f"{launcher} -m terpy {HOPELESS} --method {method} --threads {threads}"
-        runs = [run_python(*f"{command} {WORK[method].format(n)}".split()) for n in (20, 620)]
+        runs = [run_python(*f"{command} {WORK[method].format(n)}".split()) for n in (20, 320)]
         return json.loads(runs[1][2])["seconds"] - json.loads(runs[0][2])["seconds"]
 
     for method in WORK:

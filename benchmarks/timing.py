@@ -35,7 +35,9 @@ def run_python(*arguments: str, **environment: str) -> tuple[float, float, str]:
     """The seconds, the peak gigabytes and the output of a new Python process."""
     began = time.perf_counter()
     command, variables = [sys.executable, *arguments], os.environ | environment
-    with subprocess.Popen(command, env=variables, stdout=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(
+        command, env=variables, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
+    ) as process:
         assert process.stdout
         output = process.stdout.read()
         _, status, usage = os.wait4(process.pid, 0)

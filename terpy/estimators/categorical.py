@@ -22,9 +22,11 @@ def by_value(tensor: Tensor) -> Tensor:
 
 def for_each_run(setting: Setting, like: Tensor) -> Setting:
     """Shape a setting so that it broadcasts along the first axis of `like`."""
-    if isinstance(setting, Tensor) and setting.ndim == 1:
-        return setting.to(like.device).view(-1, *[1] * (like.ndim - 1))
-    return setting
+    if not isinstance(setting, Tensor):
+        return setting
+    # Even an operation with nothing to do lets go of the GIL, which costs a threaded search.
+    setting = setting if setting.device == like.device else setting.to(like.device)
+    return setting.view(-1, *[1] * (like.ndim - 1)) if setting.ndim == 1 else setting
 
 
 def softmax(logits: Tensor) -> Tensor:

@@ -3,10 +3,12 @@
 import re
 import threading
 import unicodedata
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from importlib.resources import files
 from importlib.util import cache_from_source
+from pathlib import Path
 
 from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
 
@@ -42,6 +44,10 @@ _parsing = threading.Lock()
 @cache
 def _lark() -> Lark:
     grammar = files("terpy").joinpath("grammars", "terpy.lark").read_text(encoding="utf-8")
+    # Beside the bytecode, which is trusted alike. Lark does without if it cannot write there.
+    tables = Path(cache_from_source(__file__) + ".lark")
+    with suppress(OSError):
+        tables.parent.mkdir(exist_ok=True)
     return Lark(
         grammar,
         parser="lalr",
@@ -49,8 +55,7 @@ def _lark() -> Lark:
         postlex=Layout(),
         start="file",
         propagate_positions=True,
-        # Beside the bytecode, which is trusted alike. Lark does without if it cannot write there.
-        cache=cache_from_source(__file__) + ".lark",
+        cache=str(tables),
     )
 
 

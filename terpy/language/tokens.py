@@ -31,7 +31,7 @@ class Layout(Indenter):
 
     def process(self, stream: Iterator[Token]) -> Iterator[Token]:
         self.margins = [""]
-        return _soften(super().process(_balanced(stream)))
+        return _soften(super().process(_balanced(stream)))  # type: ignore[no-untyped-call]
 
     def handle_NL(self, token: Token) -> Iterator[Token]:  # noqa: N802
         if self.paren_level == 0:

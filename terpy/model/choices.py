@@ -11,7 +11,7 @@ from terpy.circuit.ir import FIRST_LEAF, Circuit
 from terpy.circuit.lowering import Lowered
 from terpy.circuit.pruning import needed
 from terpy.estimators import STE
-from terpy.estimators.categorical import reverse_axes, softmax
+from terpy.estimators.categorical import for_each_run, reverse_axes, softmax
 from terpy.language.types import cell_count, shape
 from terpy.model.tuning import Tuning
 from terpy.nn.choice import Choice
@@ -57,7 +57,8 @@ class Choices(NamedModules):
                 runs=True,
                 generator=tuning.generator,
             )
-            choice.settings = tuning.optimizer_settings
+            settings = tuning.optimizer_settings.items()
+            choice.settings = {name: for_each_run(value, choice.weight) for name, value in settings}
             choices[symbol.name] = choice
             places = lowered.offsets[members].reshape(choice.weight.shape[1:-1])
             leaves.append((places[..., None] + np.arange(first.size)).T.ravel())

@@ -55,7 +55,7 @@ class Trainer:
         with dullness(model.nets, searching) as penalties:
             loss = (alone or model).loss(self.feed.batch(self.steps))
         if (total := sum(penalties, loss)).requires_grad:
-            total.backward()  # type: ignore[no-untyped-call]
+            total.backward()
         gradients = [p.grad for p in model.parameters() if p.grad is not None]
         signals = torch.stack([loss.detach(), loss.new_tensor(stop)])
         self.team.average([signals, model.running_loss, *gradients])

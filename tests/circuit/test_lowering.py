@@ -112,6 +112,11 @@ def test_the_relaxation_is_exact_where_it_narrows_or_is_hinted(body, exact):
     assert faultless == pytest.approx(1)
 
 
+def test_a_long_chain_of_values_that_nothing_reads_on_the_way():
+    body = "y = 0\nfor i in range(3000):\n    if x > 0: y = (y + 1) % 3"
+    assert sum(output_chances(body)[0]) == pytest.approx(1)
+
+
 def test_a_write_at_an_unknown_index_is_linear():
     text = "const N = 9\ninput i, j: int(N)\noutput y: bool\nvar a: bool[N] = 0\na[i] = 1\ny = a[j]"
     small, large = (terpy.parse(text, N=n).lowered().circuit.terms for n in (50, 500))

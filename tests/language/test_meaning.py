@@ -60,7 +60,7 @@ def test_expressions_mean_what_they_do_in_python(expression, a, b):
         ("y = 0\nwhile y < a limit 2: y += 1", 2),
         ("y = 0\ndef bump(by):\n    if by > 5: return\n    y += by\nbump(a)\nbump(7)", 2),
         (
-            "def f(v):\n    for i in range(5):\n        if i == v: return i\n    return 9\ny = f(a)",
+            "def f():\n    for i in range(5):\n        if i == a: return i\n    return 9\ny = f()",
             2,
         ),
         ("y = b == 0 or a // b > 0", 1),

@@ -1,7 +1,8 @@
 """Making nodes, with constants folded and equal nodes shared."""
 
 from array import array
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeVar
 
 import numpy as np
 
@@ -9,6 +10,9 @@ from terpy.circuit.ir import FIRST_LEAF, ONE, RECIPROCAL, ZERO, Circuit, as_node
 from terpy.language.diagnostics import LimitError, Span, too_large
 
 Node = int
+Item = TypeVar("Item")
+
+WORTH_FORECASTING = 500_000
 
 
 class Builder:
@@ -25,10 +29,17 @@ class Builder:
         self.leaves: list[Node] = []
         self.shared: dict[tuple[Node, ...], Node] = {}
         self.spans: list[Span] = [span, span]
+        self.promised = 0
 
     @property
     def terms(self) -> int:
-        return len(self.operands) // 2
+        """Those that are made, or those that are promised if they are more."""
+        return max(len(self.operands) // 2, self.promised)
+
+    def promise(self, terms: int) -> None:
+        """Count terms that may be made later. Keeping track of them takes memory too."""
+        self.promised += terms
+        self.expect(0)
 
     def leaf(self) -> Node:
         self.leaves.append(self._append((), 1))
@@ -80,6 +91,19 @@ class Builder:
         """Refuse now what would be refused after the work of making it."""
         if self.terms + more_terms > self.most_terms:
             raise self._too_large()
+
+    def forecasting(self, items: Sequence[Item]) -> Iterator[Item]:
+        """Go through a loop, and refuse it early if it is on course to pass the limit."""
+        first = before = self.terms
+        earlier = 0
+        for done, item in enumerate(items, 1):
+            yield item
+            made = self.terms - before
+            if self.terms - first > WORTH_FORECASTING:
+                # One costly round may be a fluke, unless it alone is a tenth of the limit.
+                each = made if 10 * made > self.most_terms else min(earlier, made)
+                self.expect(each * (len(items) - done))
+            earlier, before = made, self.terms
 
     def _too_large(self) -> LimitError:
         hint = (

@@ -4,7 +4,7 @@ One object is one random variable, so two expressions that reach the same object
 """
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from terpy.circuit.ir import ONE
 from terpy.circuit.lowering.builder import Builder, Node
@@ -16,14 +16,16 @@ Outcome = Any
 
 MOST_DRIFT = 64
 """Rounding error in total probability compounds. Past this degree, a distribution is rescaled."""
-DEEPEST_MIXTURE = 16
+DEEPEST = 24
 
 
 class Distribution:
     """Has at least two outcomes. Its nodes are made only when something needs them."""
 
-    __slots__ = ("masses", "outcomes", "span")
+    __slots__ = ("depth", "masses", "outcomes", "span")
     span: Span
+    depth: int
+    """How long a chain of others, whose nodes are not made either, this one hangs on."""
 
     def __init__(self, outcomes: Collection[Outcome], masses: dict[Outcome, Node] | None) -> None:
         self.outcomes = outcomes
@@ -31,7 +33,6 @@ class Distribution:
 
 
 Cell = Distribution | Outcome
-Kind = TypeVar("Kind", bound=Distribution)
 
 
 class Image(Distribution):
@@ -52,9 +53,8 @@ class Restriction(Distribution):
 class Mixture(Distribution):
     """A weighted mean. One that has a single user is folded into that user, weights multiplied."""
 
-    __slots__ = ("depth", "parts", "users")
+    __slots__ = ("parts", "users")
     parts: tuple[tuple[Node, Cell], ...]
-    depth: int
     users: int
 
 
@@ -105,8 +105,9 @@ class Algebra:
         if results == tuple(table):
             return base
         if (base, results) not in self.made:
-            image = self.made[base, results] = self._new(Image(outcomes, None))
+            image = self.made[base, results] = Image(outcomes, None)
             image.base, image.table = base, table
+            self._put_off(image, [base])
         return self.made[base, results]
 
     def combine(self, name: object, function: Callable[..., Outcome], a: Cell, b: Cell) -> Cell:
@@ -146,8 +147,9 @@ class Algebra:
             return outcomes[0]
         key = "restrict", whole, tuple(outcomes)
         if key not in self.made:
-            restriction = self.made[key] = self._new(Restriction(outcomes, None))
+            restriction = self.made[key] = Restriction(outcomes, None)
             restriction.whole = whole
+            self._put_off(restriction, [whole])
         return self.made[key]
 
     def mix(self, parts: Iterable[tuple[Node, Cell]]) -> Cell:
@@ -161,19 +163,21 @@ class Algebra:
         if merged not in self.made:
             outcomes = {outcome: None for cell in weights for outcome in outcomes_of(cell)}
             self.check_size(len(outcomes))
-            mixture = self.made[merged] = self._new(Mixture(outcomes.keys(), None))
-            pending = [c for c in weights if isinstance(c, Mixture) and c.masses is None]
-            for part in pending:
-                part.users += 1
+            mixture = self.made[merged] = Mixture(outcomes.keys(), None)
             mixture.parts, mixture.users = merged, 0
-            mixture.depth = 1 + max((part.depth for part in pending), default=0)
-            if mixture.depth > DEEPEST_MIXTURE:
-                self.masses(mixture)
+            for part in weights:
+                if isinstance(part, Mixture):
+                    part.users += 1
+            self._put_off(mixture, [part for part in weights if isinstance(part, Distribution)])
         return self.made[merged]
 
-    def _new(self, distribution: Kind) -> Kind:
-        distribution.span = self.builder.span
-        return distribution
+    def _put_off(self, new: Distribution, sources: Sequence[Distribution]) -> None:
+        """Leave the nodes for later, unless making them then would recurse too far."""
+        new.span = self.builder.span
+        new.depth = 1 + max((s.depth for s in sources if s.masses is None), default=0)
+        self.builder.promise(sum(len(source.outcomes) for source in sources))
+        if new.depth > DEEPEST:
+            self.masses(new)
 
     def _work_out(self, cell: Distribution) -> dict[Outcome, Node]:
         terms: dict[Outcome, list[tuple[Node, Node]]] = {outcome: [] for outcome in cell.outcomes}

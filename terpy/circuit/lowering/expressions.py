@@ -141,7 +141,7 @@ class Expressions(Variables):
 
     def fold(self, name: str, cells: Sequence[Cell]) -> Cell:
         total, *others = map(self.narrowed, cells)
-        for cell in others:
+        for cell in self.builder.forecasting(others):
             total = self.algebra.combine(name, OPERATORS[name], total, cell)
         return total
 
@@ -165,7 +165,7 @@ class Expressions(Variables):
 
     def comprehension(self, node: t.Comprehension) -> Value:
         items = []
-        for item in self.value(node.over):
+        for item in self.builder.forecasting(self.value(node.over)):
             self.state.values[node.symbol] = item
             items.append(self.value(node.item))
         self.state.values.pop(node.symbol, None)

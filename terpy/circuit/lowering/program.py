@@ -1,5 +1,6 @@
 """Lowering a whole program."""
 
+import gc
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -104,10 +105,16 @@ class BlockLowering(Statements):
     def run(self, body: t.Block, outputs: tuple[t.Symbol, ...]) -> None:
         for output in outputs:
             self.write(output, filled(None, shape(output.type)))
+        # Lowering makes millions of small objects that all stay alive, so collecting is wasted.
+        collecting = gc.isenabled()
+        gc.disable()
         try:
             self.block(body)
         except RecursionError:
             raise too_large(self.builder.span, "this is nested too deeply to lower") from None
+        finally:
+            if collecting:
+                gc.enable()
 
 
 class ProgramLowering(BlockLowering):

@@ -17,8 +17,6 @@ from terpy.language.diagnostics import too_large
 from terpy.language.types import BOOL, flatten, shape
 
 MOST_REQUIRES = 1000
-WORTH_FORECASTING = 500_000
-"""Once a loop has made this many terms, it is refused if it is on course to pass the limit."""
 
 
 class Statements(Expressions):
@@ -93,7 +91,7 @@ class Statements(Expressions):
                 self.block(node.body)
         else:
             self.hint_splits *= 1 if groups else ways
-            self.split_all(cells, self._watched(ways, partial(self.block, node.body)))
+            self.split_all(cells, partial(self.block, node.body))
             self.hint_splits = outer
 
     def assign(self, node: t.Assign) -> None:
@@ -153,22 +151,17 @@ class Statements(Expressions):
         self.split(case, lambda position: self.block(node.bodies[position]))
 
     def for_loop(self, node: t.For) -> None:
-        items = self.value(node.over)
-        body = self._watched(len(items), partial(self.block, node.body))
-        for item in items:
+        for item in self.builder.forecasting(self.value(node.over)):
             self.state.values[node.symbol] = item
-            body()
+            self.block(node.body)
         self.state.values.pop(node.symbol, None)
 
     def while_loop(self, node: t.While) -> None:
         """Each round runs given that the loop is still going; the exits are mixed at the end."""
         outer, paths, going = self.state, list[Path](), ONE
-        product, body = (
-            self.builder.product,
-            self._watched(node.limit, partial(self.block, node.body)),
-        )
+        product = self.builder.product
         self.state = outer.fork()
-        for rounds_left in range(node.limit, -1, -1):
+        for rounds_left in self.builder.forecasting(range(node.limit, -1, -1)):
             sides = self.sides(node.condition)
             if 0 in sides:
                 paths.append((product(going, sides[0][0]), sides[0][1]))
@@ -180,7 +173,7 @@ class Statements(Expressions):
                 self.note_fault(node.span, 0, bool)
                 paths.append((going, self.state))
                 break
-            body()
+            self.block(node.body)
             if self.state.returns:
                 paths.append((going, State({}, alive=ZERO, returns=self.state.returns)))
                 going, self.state = product(going, self.state.alive), self.state.fork()
@@ -188,18 +181,3 @@ class Statements(Expressions):
                     break
         self.state = outer
         self.join(paths)
-
-    def _watched(self, times: int, action: Callable[[], None]) -> Callable[[], None]:
-        """`action`, which will be done up to `times`, refused early if that would be too large."""
-        first, done, last = self.builder.terms, 0, 0
-
-        def watched() -> None:
-            nonlocal done, last
-            before = self.builder.terms
-            action()
-            done, made = done + 1, self.builder.terms - before
-            if self.builder.terms - first > WORTH_FORECASTING:
-                self.builder.expect(min(last, made) * (times - done))
-            last = made
-
-        return watched
