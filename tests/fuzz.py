@@ -16,7 +16,7 @@ from terpy.data.readers import read_examples
 from terpy.data.writers import write_examples
 from terpy.language.includes import SHIPPED
 from tests import agreement
-from tests.programs import random_program, random_spec
+from tests.programs import random_program, random_spec, random_statement
 
 LONGEST_SECONDS = 5
 PIECES = [
@@ -103,7 +103,7 @@ def sources(seeds):
     texts = [terpy.load(path).source for path in sorted(SHIPPED.glob("*.terpy"))]
     for seed in seeds:
         rng = random.Random(seed)
-        text = mutated(rng.choice(texts) if seed % 2 else random_program(rng), rng)
+        text = mutated(random_statement(rng) if seed % 4 else rng.choice(texts), rng)
         survives(lambda text=text: terpy.parse(text), text)
 
 

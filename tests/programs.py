@@ -198,6 +198,10 @@ def random_program(rng):
     return HEADER + PARAMS + Writer(rng).body()
 
 
+def random_statement(rng):
+    return HEADER + PARAMS + VARIABLES + "\n".join(Writer(rng).statement(1, True))
+
+
 def random_spec(rng):
     body = (DRAWS + Writer(rng, in_spec=True).body()).replace("\n", "\n    ")
     return f"{HEADER}y = 0\nz = 0\nspec:\n    {body}"

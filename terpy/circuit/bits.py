@@ -3,8 +3,9 @@
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
+
+from terpy.circuit.kernels import kernel
 
 Bits = NDArray[np.uint64]
 
@@ -37,7 +38,7 @@ def every_lane(flags: NDArray[Any], words: int) -> Bits:
     return np.repeat((-flags.astype(np.int64)).view(np.uint64)[:, None], words, axis=1)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _pack(positions: NDArray[np.int32], offsets: NDArray[np.int64], rows: Bits) -> None:
     for cell in range(positions.shape[0]):
         for lane in range(positions.shape[1]):
@@ -46,7 +47,7 @@ def _pack(positions: NDArray[np.int32], offsets: NDArray[np.int64], rows: Bits) 
                 rows[row, lane >> 6] |= np.uint64(1) << np.uint64(lane & 63)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _unpack(rows: Bits, offsets: NDArray[np.int64], positions: NDArray[np.int32]) -> None:
     for cell in range(positions.shape[0]):
         for row in range(offsets[cell] + 1, offsets[cell + 1]):

@@ -1,9 +1,9 @@
 """One circuit made of many copies of another, each with its own constants put in."""
 
 import numpy as np
-from numba import njit
 
 from terpy.circuit.ir import FIRST_LEAF, ONE, RECIPROCAL, ZERO, Circuit, Nodes, as_nodes
+from terpy.circuit.kernels import kernel
 from terpy.circuit.pruning import pruned
 
 
@@ -48,7 +48,7 @@ def with_sums(circuit: Circuit, kept: Nodes, addends: Nodes) -> Circuit:
     )
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _copy(
     old_starts: Nodes,
     old_left: Nodes,

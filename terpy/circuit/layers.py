@@ -5,10 +5,10 @@ from itertools import pairwise
 
 import numpy as np
 import torch
-from numba import njit
 from torch import Tensor
 
 from terpy.circuit.ir import FIRST_LEAF, ONE, RECIPROCAL_SLOPE, TINY, Circuit, Nodes, as_nodes
+from terpy.circuit.kernels import kernel
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +42,7 @@ class Layered:
         return cls(ordered, as_nodes(np.cumsum(np.bincount(depths[first:], minlength=1))))
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _deepen(starts: Nodes, left: Nodes, right: Nodes, depths: Nodes) -> None:
     first_inner = len(depths) - len(starts) + 1
     for inner in range(len(starts) - 1):

@@ -1,10 +1,10 @@
 """Dropping the nodes that no root needs."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from terpy.circuit.ir import Circuit, Nodes, as_nodes
+from terpy.circuit.kernels import kernel
 
 
 def needed(circuit: Circuit, roots: Nodes) -> NDArray[np.bool_]:
@@ -33,7 +33,7 @@ def pruned(circuit: Circuit, roots: Nodes | None = None) -> Circuit:
     )
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _mark(
     first_inner: int, starts: Nodes, left: Nodes, right: Nodes, live: NDArray[np.bool_]
 ) -> None:

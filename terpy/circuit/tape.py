@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from terpy.circuit.ir import FIRST_LEAF, ONE, RECIPROCAL_SLOPE, Circuit, Nodes
+from terpy.circuit.kernels import kernel
 from terpy.circuit.vectors import (
     FLUSH_DENORMALS,
     aligned_rows,
@@ -58,7 +58,7 @@ class Tape:
         return roots
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _allocate(
     starts: Nodes, left: Nodes, right: Nodes, last_use: Nodes, rows: Nodes, free: Nodes, code: Nodes
 ) -> int:
@@ -84,7 +84,7 @@ def _allocate(
     return used
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def run(code: Nodes, rows: NDArray[Any]) -> None:
     """Evaluate one block of lanes whose leaves are in place."""
     # Unsigned positions spare each load Numba's test for a negative index.
@@ -104,7 +104,7 @@ def run(code: Nodes, rows: NDArray[Any]) -> None:
         store(rows, target, total)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def evaluate(
     code: Nodes,
     root_rows: Nodes,

@@ -16,13 +16,15 @@ if TYPE_CHECKING:
     from terpy.model.result import Result
     from terpy.rules import RuleSet
 
+ALWAYS_JSON = click.option("--json", is_flag=True, expose_value=False, help="It always is.")
+
 
 @click.command()
 @o.together(
     click.argument("program"), o.file("--examples", help="The inputs."), o.settings, o.rename
 )
 @click.option("--trace", is_flag=True, help="Show each step on standard error.")
-@o.hardware
+@o.together(o.hardware, ALWAYS_JSON)
 def run(
     program: str, examples: Path | None, rename: dict[str, str], trace: bool, **opening: Any
 ) -> None:
@@ -43,7 +45,7 @@ def run(
     inputs = concatenated([data.examples, data.test])
     if not inputs and typed.inputs:
         _required(examples, "--examples")
-    body = Tracer(note).statement(typed.body) if trace else None
+    body = Tracer(lambda step: note(str(step))).statement(typed.body) if trace else None
     for result in learned.run(inputs or Examples({}, 1), body):
         outputs = {"fault": str(result)} if isinstance(result, Fault) else learned.named(result)
         sys.stdout.write(json.dumps(outputs) + "\n")
@@ -79,7 +81,7 @@ def test(
 
 
 @click.command()
-@o.together(o.task, o.settings, o.pools, o.seed)
+@o.together(o.task, o.settings, o.pools, o.seed, ALWAYS_JSON)
 @click.option("--count", type=o.COUNT, default=10, help="How many examples.")
 @click.option("--held-out", is_flag=True, help="Use the pools' test images.")
 @o.file("--save", help="A .jsonl, .json, .csv or .npz file.")

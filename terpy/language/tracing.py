@@ -1,14 +1,31 @@
 """An interpreter that reports each assignment as it happens."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 from terpy.language import typed as t
 from terpy.language.interpreter import Execute, Interpreter, Variables
 from terpy.language.types import to_text
 
 
+@dataclass(frozen=True)
+class Assignment:
+    line: int
+    symbol: t.Symbol
+    source: t.Expression
+    variables: Variables
+    """As they are just after it. The run goes on to change them."""
+
+    @property
+    def value(self) -> str:
+        return to_text(self.variables[self.symbol], self.symbol.type)
+
+    def __str__(self) -> str:
+        return f"line {self.line}: {self.symbol.name} = {self.value}"
+
+
 class Tracer(Interpreter):
-    def __init__(self, report: Callable[[str], None]) -> None:
+    def __init__(self, report: Callable[[Assignment], None]) -> None:
         super().__init__()
         self.report = report
 
@@ -19,8 +36,6 @@ class Tracer(Interpreter):
 
         def reported(now: Variables) -> None:
             assign(now)
-            self.report(
-                f"line {node.span.line}: {symbol.name} = {to_text(now[symbol], symbol.type)}"
-            )
+            self.report(Assignment(node.span.line, symbol, new, now))
 
         return reported

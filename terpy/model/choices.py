@@ -56,7 +56,7 @@ class Choices(NamedModules):
                 prior=None if prior is None else torch.tensor(prior).log(),
                 runs=True,
                 generator=tuning.generator,
-            )
+            ).to(tuning.generator.device)
             settings = tuning.optimizer_settings.items()
             choice.settings = {name: for_each_run(value, choice.weight) for name, value in settings}
             choices[symbol.name] = choice

@@ -49,6 +49,16 @@ class Dataset:
             split = read_examples(test, program, rename)
             self.test = split.held_out or split.examples
 
+    def describe(self) -> str:
+        """Enough to tell that a resumed run was not given the same data."""
+        parts = ["the spec"] * self.has_spec + [f"{len(self.examples)} examples"] * bool(
+            self.examples
+        )
+        parts += [
+            f"{name} ({len(self.pools[name].labels)} images)" for name in sorted(self.pool_sources)
+        ]
+        return ", ".join(parts) or "a loader"
+
     def require_examples(self) -> None:
         if self.has_spec:
             return

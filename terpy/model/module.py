@@ -88,10 +88,8 @@ class TaskModule(nn.Module):
             values = discrete_cell(port.type).size
             end = start + values * cell_count(port.type)
             chances = roots[start:end].permute(1, 2, 0).unflatten(2, (*shape(port.type), values))
-            outputs[port.name], start = (
-                chances / chances.sum(-1, keepdim=True).clamp(min=1e-12),
-                end,
-            )
+            outputs[port.name] = nn.functional.normalize(chances, p=1, dim=-1)
+            start = end
         return outputs
 
     def faultless(self, /, **inputs: Any) -> Tensor:
@@ -101,9 +99,9 @@ class TaskModule(nn.Module):
         return roots.prod(0).view(self.restarts, batch.size)
 
     def batch(self, given: Mapping[str, Any] | Examples | Batch) -> Batch:
-        return (
-            given if isinstance(given, Batch) else Batch.of(given, self.task.program, self.epsilon)
-        )
+        if isinstance(given, Batch):
+            return given
+        return Batch.of(given, self.task.program, self.epsilon)
 
     def loss(self, given: Mapping[str, Any] | Examples | Batch) -> Tensor:
         """`-Σ log p` over the observations: the mean over the batch, summed over the restarts.

@@ -30,14 +30,15 @@ SEARCHING: Mapping[str, Ranges] = {
     "surrogate": {**ADAM, "lr": (0.5, 2.0), "shrink": (0.01, 0.05), "jitter": (0.1, 0.6)},
     "gumbel": {**ADAM, "lr": (0.5, 2.0), "shrink": (0.01, 0.05), "temperature": (0.8, 1.3)},
     "ste": {**LATENT, **NOISELESS},
-    "ste-noise": {**LATENT},
+    "ste-noise": LATENT,
     "bop": {**FLIPPING, **NOISELESS},
-    "bop-noise": {**FLIPPING},
+    "bop-noise": FLIPPING,
 }
 """For a few fixed examples, where much noise and a short memory find the most programs."""
 
 TRAINING: Mapping[str, Ranges] = {
-    **SEARCHING,
+    **dict.fromkeys(["ste", "ste-noise"], LATENT),
+    **dict.fromkeys(["bop", "bop-noise"], FLIPPING),
     "surrogate": {**ADAM, "lr": (0.1, 1.0), "shrink": (0.002, 0.02)},
     "gumbel": {**ADAM, "lr": (0.2, 1.0), "shrink": (0.002, 0.02), "temperature": (0.8, 1.3)},
 }

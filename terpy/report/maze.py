@@ -1,6 +1,6 @@
 """Pictures of the maze demo: held-out mazes, the path walked and each sign as it was read."""
 
-from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -9,33 +9,28 @@ from matplotlib.figure import Figure
 from terpy.data.examples import Examples
 from terpy.data.images import to_float
 from terpy.language import typed as t
-from terpy.language.interpreter import Execute, Fault, Interpreter, Variables
-from terpy.language.types import to_text
-from terpy.model.learned import LearnedProgram
+from terpy.language.interpreter import Fault
+from terpy.language.tracing import Assignment, Tracer
+from terpy.model.learned import LearnedProgram, Outputs
 
 ROWS, COLUMNS = 2, 3
 
 
-class _Walker(Interpreter):
-    """Notes where the program stands each time that it reads a sign."""
+def _walk(
+    learned: LearnedProgram, maze: Examples
+) -> tuple[list[tuple[int, int, str]], Outputs | Fault]:
+    """Where the program stood at each sign and what it read there; and how the run ended."""
+    readings = []
 
-    def __init__(self) -> None:
-        super().__init__()
-        self.readings: list[tuple[int, int, str]] = []
-
-    def assign(
-        self, node: t.Node, symbol: t.Symbol, indices: Sequence[t.Expression], new: t.Expression
-    ) -> Execute:
-        assign = super().assign(node, symbol, indices, new)
-
-        def noted(now: Variables) -> None:
-            assign(now)
+    def note(step: Assignment) -> None:
+        if isinstance(step.source, t.Perceive):
             named = {
-                key.name: value for key, value in now.items() if getattr(key, "role", 0) == "var"
+                k.name: v for k, v in step.variables.items() if getattr(k, "role", "") == "var"
             }
-            self.readings.append((named["x"], named["y"], to_text(now[symbol], symbol.type)))
+            readings.append((named["x"], named["y"], step.value))
 
-        return noted if isinstance(new, t.Perceive) else assign
+    (outcome,) = learned.run(maze, Tracer(note).statement(learned.task.program.body))
+    return readings, outcome
 
 
 def maze_figure(learned: LearnedProgram, mazes: Examples) -> Figure:
@@ -57,9 +52,8 @@ def _draw(axes: Axes, learned: LearnedProgram, maze: Examples) -> None:
     axes.imshow(picture.clip(0, 1), extent=(-0.5, width - 0.5, height - 0.5, -0.5))
     axes.set_axis_off()
 
-    walker = _Walker()
-    (outcome,) = learned.run(maze, walker.statement(learned.task.program.body))
-    for (x, y, _), (next_x, next_y, _) in zip(walker.readings, walker.readings[1:], strict=False):
+    readings, outcome = _walk(learned, maze)
+    for (x, y, _), (next_x, next_y, _) in pairwise(readings):
         # A step over the edge comes in on the other side, so each step is drawn as two halves.
         dx, dy = (
             (b - a + 1) % size - 1 for a, b, size in ((x, next_x, width), (y, next_y, height))
@@ -67,7 +61,7 @@ def _draw(axes: Axes, learned: LearnedProgram, maze: Examples) -> None:
         for cx, cy, sign in ((x, y, 1), (next_x, next_y, -1)):
             ends = np.array([0.27, 0.5]) * sign
             axes.plot(cx + dx * ends, cy + dy * ends, color="yellow", linewidth=4)
-    for number, (x, y, read) in enumerate(dict.fromkeys(walker.readings)):
+    for number, (x, y, read) in enumerate(dict.fromkeys(readings)):
         box = {"facecolor": "black", "alpha": 0.75, "pad": 1.5, "linewidth": 0}
         axes.text(
             x - 0.47, y - 0.46, f"{number} {read}", color="yellow", size=7, va="top", bbox=box

@@ -1,11 +1,11 @@
 """Simulated annealing: many chains, each changing one choice at a time."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from terpy.circuit.bits import Bits
 from terpy.circuit.ir import Nodes
+from terpy.circuit.kernels import kernel
 from terpy.circuit.vectors import BIT_LANES, WORDS
 from terpy.search.lanes import (
     COUNTER_BITS,
@@ -72,7 +72,7 @@ class Anneal(Searcher):
         self.candidates[-1] = candidate
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _anneal(
     code: Nodes,
     roots: Nodes,

@@ -1,11 +1,11 @@
 """Regularised evolution (Real et al. 2019): mutate the winners of tournaments; the oldest die."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from terpy.circuit.bits import Bits
 from terpy.circuit.ir import Nodes
+from terpy.circuit.kernels import kernel
 from terpy.circuit.vectors import BIT_LANES, WORDS
 from terpy.search.lanes import (
     COUNTER_BITS,
@@ -68,7 +68,7 @@ class Evolve(Searcher):
         return finding
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _evolve(
     code: Nodes,
     roots: Nodes,

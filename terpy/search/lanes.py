@@ -1,11 +1,11 @@
 """Numba pieces that the searches without gradients share: a candidate in each bit of a row."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from terpy.circuit.bits import Bits
 from terpy.circuit.ir import FIRST_LEAF, Nodes
+from terpy.circuit.kernels import inlined, kernel
 from terpy.circuit.lowering import Lowered
 from terpy.circuit.tape import run
 from terpy.circuit.vectors import BIT_LANES, WORDS
@@ -28,7 +28,7 @@ def random_candidates(lowered: Lowered, count: int, rng: np.random.Generator) ->
     return candidates
 
 
-@njit(cache=True, nogil=True, inline="always")
+@inlined
 def random_below(state: Bits, bound: int) -> int:
     """The next number from Steele's SplitMix64, scaled down to `range(bound)`."""
     state[0] += np.uint64(0x9E3779B97F4A7C15)
@@ -37,25 +37,25 @@ def random_below(state: Bits, bound: int) -> int:
     return np.int64((mixed >> np.uint64(32)) * np.uint64(bound) >> np.uint64(32))  # type: ignore[return-value]
 
 
-@njit(cache=True, nogil=True, inline="always")
+@inlined
 def other_value(state: Bits, offsets: NDArray[np.int64], cell: int, value: int) -> int:
     size: int = offsets[cell + 1] - offsets[cell]
     other = value + 1 + random_below(state, size - 1)
     return other if other < size else other - size
 
 
-@njit(cache=True, nogil=True, inline="always")
+@inlined
 def toggle(rows: Bits, offsets: NDArray[np.int64], lane: int, cell: int, value: int) -> None:
     rows[FIRST_LEAF + offsets[cell] + value, lane >> 6] ^= np.uint64(1) << np.uint64(lane & 63)
 
 
-@njit(cache=True, nogil=True, inline="always")
+@inlined
 def swap(rows: Bits, offsets: NDArray[np.int64], lane: int, cell: int, old: int, new: int) -> None:
     toggle(rows, offsets, lane, cell, old)
     toggle(rows, offsets, lane, cell, new)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def lay_out(rows: Bits, offsets: NDArray[np.int64], candidates: Nodes) -> None:
     rows[FIRST_LEAF : FIRST_LEAF + offsets[-1]] = 0
     for lane in range(len(candidates)):
@@ -63,7 +63,7 @@ def lay_out(rows: Bits, offsets: NDArray[np.int64], candidates: Nodes) -> None:
             toggle(rows, offsets, lane, cell, candidates[lane, cell])
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def count_misses(code: Nodes, roots: Nodes, rows: Bits, counters: Bits, misses: Nodes) -> None:
     """Evaluate every lane, and count its roots that are 0, in binary counters a bit wide."""
     run(code, rows)

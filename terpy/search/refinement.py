@@ -4,9 +4,11 @@ from dataclasses import asdict, replace
 
 import numpy as np
 
+from terpy.circuit.vectors import BIT_LANES
 from terpy.model.judge import Judge
 from terpy.model.verdict import Standing
 from terpy.search.budget import Budget
+from terpy.search.lanes import SECONDS_PER_TERM
 from terpy.search.portfolio import Portfolio
 from terpy.search.problem import Problem
 from terpy.search.searcher import Finding
@@ -16,6 +18,8 @@ from terpy.search.tidy import tidied
 FIRST_EXAMPLES = 8
 FIRST_TERMS = (15_000, 500_000)
 """The first examples are more, or fewer, if that keeps the circuit between these sizes."""
+TIDYING = 0.5
+"""The most seconds of work to spend on making a right program plainer."""
 LEAST_PATIENCE = 2.0
 """With `minimize`: the seconds of work to look for a cheaper program, at the least."""
 
@@ -93,7 +97,9 @@ class Refinement:
 
         # If time runs out from here on, the candidate still fits all that it was tried on.
         self.best = standing
-        self.best = replace(standing, candidate=tidied(judge.lowered.cells, candidate, is_right))
+        check = 1e-4 + SECONDS_PER_TERM * judge.lowered.circuit.terms * len(judge.known) / BIT_LANES
+        plain = tidied(judge.lowered.cells, candidate, is_right, int(TIDYING / check))
+        self.best = replace(standing, candidate=plain)
         counterexamples, checked, whole = judge.search_domain(self.best.candidate)
         if counterexamples:
             judge.learn(counterexamples)

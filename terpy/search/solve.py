@@ -69,8 +69,7 @@ def solve(
             raise TerpyError(f"'{method}' runs on the CPU only; drop --device, or use a gradient")
     if task.program.nets:
         raise TerpyError("this task has networks, which 'train' learns; 'solve' is for exact fits")
-    # A rank that stopped by its own clock would leave the others waiting.
-    interrupt = budget.check_time if team.size == 1 else lambda: None
+    interrupt = team.interrupt(budget)
     data = Dataset(task.program, examples, test, rename, pools, interrupt)
     data.require_examples()
 

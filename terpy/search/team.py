@@ -1,13 +1,15 @@
 """The processes that share a job, when `torchrun` starts several."""
 
+import atexit
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from terpy.errors import JobError
+from terpy.search.budget import Budget
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -29,13 +31,20 @@ class Team:
     def device(self, name: str) -> str:
         return name
 
+    def interrupt(self, budget: Budget) -> Callable[[], None]:
+        """What long jobs call to give up when time is out."""
+        return budget.check_time
+
 
 class Distributed(Team):
     def __init__(self) -> None:
         import torch.distributed
 
         if not torch.distributed.is_initialized():
-            torch.distributed.init_process_group()
+            # Left to itself, torch would set up only the card's backend where there is one.
+            on_cards = torch.cuda.is_available() and torch.distributed.is_nccl_available()
+            torch.distributed.init_process_group("cpu:gloo,cuda:nccl" if on_cards else "gloo")
+            atexit.register(torch.distributed.destroy_process_group)
         self.rank, self.size = torch.distributed.get_rank(), torch.distributed.get_world_size()
 
     def gather(self, item: Any) -> list[Any]:
@@ -62,6 +71,10 @@ class Distributed(Team):
 
     def device(self, name: str) -> str:
         return f"cuda:{os.environ.get('LOCAL_RANK', '0')}" if name == "cuda" else name
+
+    def interrupt(self, budget: Budget) -> Callable[[], None]:
+        # A rank that gave up by its own clock would leave the others waiting.
+        return lambda: None
 
 
 @contextmanager

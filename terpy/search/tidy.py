@@ -7,22 +7,20 @@ import numpy as np
 
 from terpy.language.choices import OpenCell
 
-MOST_TRIES = 5000
-
 
 def tidied(
-    cells: list[OpenCell], candidate: np.ndarray, is_right: Callable[[np.ndarray], bool]
+    cells: list[OpenCell], candidate: np.ndarray, is_right: Callable[[np.ndarray], bool], tries: int
 ) -> np.ndarray:
-    """Give each cell its first value wherever the program stays right.
+    """Give each cell its first value wherever the program stays right, within so many tries.
 
     Arbitrary values in unused places go, and a DNF loses its spare literals and rules.
     """
-    candidate, tries, changed = candidate.copy(), 0, True
+    candidate, changed = candidate.copy(), True
     while changed:
         changed = False
         for position in _order(cells, candidate):
-            if candidate[position] and tries < MOST_TRIES:
-                value, candidate[position], tries = candidate[position], 0, tries + 1
+            if candidate[position] and tries > 0:
+                value, candidate[position], tries = candidate[position], 0, tries - 1
                 if is_right(candidate):
                     changed = True
                 else:

@@ -23,6 +23,7 @@ class Plan:
     batch_size: int
     rates: dict[str, float]
     """Each network's share of the learning rate; 0 if it is frozen."""
+    data: str
 
 
 def default_batch_size(lowered: Lowered) -> int:

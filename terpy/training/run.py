@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -121,7 +120,7 @@ class Run:
     def _state(self) -> Archive | None:
         if self.save_path is None:
             return None
-        return checkpoints.to_archive({"plan": asdict(self.plan), **self.trainer.state_dict()})
+        return checkpoints.to_archive(self.trainer, self.plan)
 
     def _save(self, result: Result, state: Archive | None) -> None:
         if self.save_path:

@@ -8,7 +8,8 @@ from typing import Any
 import torch
 from torch import nn
 
-from terpy.data.archive import Archive, opening, read_archive
+from terpy.circuit.lowering import Lowered
+from terpy.data.archive import read_archive
 from terpy.data.examples import NO_EXAMPLES, Examples
 from terpy.data.readers import ExampleSource
 from terpy.errors import TerpyError, unknown_name
@@ -30,7 +31,7 @@ from terpy.search.budget import (
     default_threads,
 )
 from terpy.search.team import Team, current_team
-from terpy.training import checkpoints
+from terpy.training.checkpoints import Checkpoint
 from terpy.training.feeds import ExamplesFeed, Feed, LoaderFeed, SpecFeed, hold_out_some
 from terpy.training.plan import FINE_TUNING, Plan, default_batch_size, default_restarts
 from terpy.training.run import Run
@@ -80,38 +81,29 @@ def train(
     names = [net.name for net in task.program.nets]
     for name in {*sources, *freeze}.difference(names):
         raise TerpyError(unknown_name("network", name, names))
+    modules = {name: net for name, net in sources.items() if isinstance(net, nn.Module)}
+    starts = {name: net for name, net in sources.items() if not isinstance(net, nn.Module)}
     if save is not None:
-        saving.check_save_path(Path(save), task, examples, test, *(pools or {}).values())
+        files = [start[0] if isinstance(start, tuple) else start for start in starts.values()]
+        saving.check_save_path(Path(save), task, examples, test, *(pools or {}).values(), *files)
 
     is_loader = not isinstance(examples, str | PathLike | Sequence | Mapping | Examples | None)
     given: Any = NO_EXAMPLES if is_loader else examples
-    known = {
-        pool.name
-        for program in (task, *(r.program.task for r in watch))
-        for pool in program.program.pools
-    }
-    own_pools = _pools_for(task, pools, others=known)
-    data = Dataset(task.program, given, test, rename, own_pools)
+    others = [pool.name for earlier in watch for pool in earlier.program.task.program.pools]
+    data = Dataset(task.program, given, test, rename, _pools_for(task, pools, others))
     if not is_loader:
         data.require_examples()
-    try:
-        lowered = task.lowered(budget.check_time if team.size == 1 else lambda: None)
-    except OutOfTimeError:
-        raise TerpyError(
-            "time ran out while the circuit was being built; raise --timeout"
-        ) from None
 
-    modules = {name: net for name, net in sources.items() if isinstance(net, nn.Module)}
-    starts = {name: net for name, net in sources.items() if not isinstance(net, nn.Module)}
+    lowered = _lowered(task, budget, team)
     size = batch_size or default_batch_size(lowered)
     rates = {n: 0 if n in freeze else FINE_TUNING if n in starts else 1.0 for n in names}
-    plan = Plan(method, seed, restarts or default_restarts(lowered, size), size, rates)
-    saved, state = None, None
-    if resume is not None:
-        saved, state, plan = _resumed(Path(resume), task)
-
+    restarts = restarts or default_restarts(lowered, size)
+    plan = Plan(method, seed, restarts, size, rates, data.describe())
+    checkpoint = None if resume is None else Checkpoint.read(Path(resume), task, plan.data)
+    plan = checkpoint.plan if checkpoint else plan
     hold_out_some(data, plan.seed)
     feed = LoaderFeed(examples, data) if is_loader else _feed(data, plan, team)  # type: ignore[arg-type]
+
     # Your own modules may draw from torch's global generator: it is seeded, and then put back.
     with torch_threads(threads or default_threads()), torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(plan.seed)
@@ -120,11 +112,8 @@ def train(
             _start_from(start, name, model.nets)
         with model.nets.frozen([name for name, rate in plan.rates.items() if not rate]):
             trainer = Trainer(model, feed, team, plan.rates)
-            if resume is not None and saved and state:
-                for name in names:
-                    saving.load_weights(model.nets[name], saved, name, Path(resume))
-                with opening(Path(resume)):
-                    trainer.load_state_dict(state)
+            if checkpoint:
+                checkpoint.load_into(trainer)
             watched = [_watched(result, model.nets, pools) for result in watch]
             result = Run(trainer, plan, data, budget, Path(save) if save else None, watched).run()
     model.eval()
@@ -144,15 +133,11 @@ def _feed(data: Dataset, plan: Plan, team: Team) -> Feed:
     return ExamplesFeed(data.examples, size, plan.seed, team)
 
 
-def _resumed(path: Path, task: Task) -> tuple[Archive, dict[str, Any], Plan]:
-    saved = read_archive(path)
-    with opening(path):
-        state = checkpoints.from_archive(saved, path)
-        if saved.fields["task"] != task.source_alone:
-            raise TerpyError(f"{path} was trained on another task, or with other --set values")
-        plan = Plan(**state["plan"])
-        check_counts(restarts=plan.restarts, batch_size=plan.batch_size)
-        return saved, state, plan
+def _lowered(task: Task, budget: Budget, team: Team) -> Lowered:
+    try:
+        return task.lowered(team.interrupt(budget))
+    except OutOfTimeError:
+        raise TerpyError("time ran out while building the circuit; raise --timeout") from None
 
 
 def _start_from(start: Result | Where | tuple[Where, str], name: str, networks: Networks) -> None:

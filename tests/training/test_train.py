@@ -47,7 +47,7 @@ def test_the_learner_sees_neither_labels_nor_held_out_images():
 
     # If labels leaked, the networks would learn something even when no output is observed.
     blind = terpy.parse(TASK.source.replace("y = 2 * sum(d)", "pass"))
-    runs = [terpy.train(blind, pools={"codes": pool}, steps=steps) for steps in (1, 40)]
+    runs = [terpy.train(blind, pools={"codes": pool}, steps=steps, restarts=1) for steps in (1, 40)]
     assert (weights(runs[0]) == weights(runs[1])).all()
 
 
@@ -112,6 +112,12 @@ def test_resuming_a_cnn_from_the_last_periodic_save_is_exact(tmp_path):
     assert terpy.restore(tmp_path / "model").steps == 50
     resumed = terpy.train(resume=tmp_path / "model", **options)
     assert (weights(resumed) == weights(terpy.train(**options))).all()
+
+
+def test_resuming_on_other_data_is_refused(tmp_path):
+    train(steps=1, save=tmp_path / "model")
+    with pytest.raises(terpy.TerpyError, match="codes \\(300 images\\)"):
+        terpy.train(TASK, drawn(20), resume=tmp_path / "model")
 
 
 def test_a_frozen_network_stays_as_it_was(trained, tmp_path):

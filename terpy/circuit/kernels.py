@@ -1,0 +1,22 @@
+"""How terpy compiles a function with Numba."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+from numba import njit
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use, with the GIL released, and keep the result on disk if that can be."""
+    try:
+        return cast(Function, njit(cache=True, nogil=True)(function))
+    except RuntimeError:
+        # Neither the install nor the user's cache folder is writable.
+        return cast(Function, njit(nogil=True)(function))
+
+
+def inlined(function: Function) -> Function:
+    """A piece of a kernel that is too small to be worth a call."""
+    return cast(Function, njit(inline="always")(function))
