@@ -6,11 +6,22 @@ Names are resolved, constants are folded, and a function has a copy for each way
 from collections.abc import Iterator
 from dataclasses import dataclass, field, fields
 from functools import cached_property
+from itertools import count, islice
 from typing import Literal
 
 from terpy.language import syntax as s
 from terpy.language.diagnostics import Span
-from terpy.language.types import Array, Discrete, Tensor, Type, Value, cell_count
+from terpy.language.types import (
+    Array,
+    Discrete,
+    Tensor,
+    Type,
+    Value,
+    cell_count,
+    is_discrete,
+    nest,
+    shape,
+)
 
 Role = Literal["input", "output", "param", "var", "let", "counter"]
 """A counter is a loop's variable, or anything else that unrolling the loops makes constant."""
@@ -342,3 +353,12 @@ class Program:
     spec: Block | None
     show: Block | None
     cost: Expression | None
+
+    def numbered_tensors(self) -> dict[Symbol, Value]:
+        """The tensor inputs, with a number as the handle of each cell, counting on through all."""
+        numbers = count()
+        return {
+            port: nest(list(islice(numbers, cell_count(port.type))), shape(port.type))
+            for port in self.inputs
+            if not is_discrete(port.type)
+        }

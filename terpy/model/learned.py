@@ -15,11 +15,8 @@ from terpy.language.interpreter import Execute, Fault, World, settled, start
 from terpy.language.types import (
     Int,
     Value,
-    cell_count,
     flatten,
     is_discrete,
-    nest,
-    shape,
     to_python,
 )
 from terpy.model.task import Task
@@ -95,12 +92,7 @@ class LearnedProgram:
     def run(self, examples: Examples, body: Execute | None = None) -> Iterator[Outputs | Fault]:
         """Each example's outputs. `body` may come from another kind of interpreter."""
         program, body = self.task.program, body or self.task.interpreted
-        blank = start(program, self.values, World())
-        tensors = 0
-        for port in program.inputs:
-            if not is_discrete(port.type):
-                first, tensors = tensors, tensors + cell_count(port.type)
-                blank[port] = nest(range(first, tensors), shape(port.type))
+        blank = start(program, self.values | program.numbered_tensors(), World())
         discrete = [port for port in program.inputs if is_discrete(port.type)]
         for chunk in examples.chunks(CHUNK):
             columns = [(port, chunk.values(port)) for port in discrete]

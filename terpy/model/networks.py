@@ -30,7 +30,7 @@ def result_shape(net: t.Net) -> tuple[int, ...]:
 
 def tensor_places(program: t.Program) -> list[tuple[str, int]]:
     """The input and the cell of each input tensor, in the order that numbers them."""
-    inputs = [port for port in program.inputs if not types.is_discrete(port.type)]
+    inputs = program.numbered_tensors()
     return [(port.name, cell) for port in inputs for cell in range(types.cell_count(port.type))]
 
 

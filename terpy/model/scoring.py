@@ -61,10 +61,7 @@ def score(
         with suppress(LimitError):
             judge = Judge(program.task.lowered(), data, np.random.default_rng(seed))
             whole = checked_result(program.task, judge, np.array(program.candidate), result.method)
-            fresh.status, fresh.checked, fresh.failures = (
-                whole.status,
-                whole.checked,
-                whole.failures,
-            )
+            fresh.status, fresh.checked = whole.status, whole.checked
+            fresh.failures = whole.failures
     fresh.seconds = time.monotonic() - began
     return fresh

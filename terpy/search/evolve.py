@@ -84,10 +84,8 @@ def _evolve(
 ) -> int:
     brood = size // 4
     children = np.zeros((len(population) // size * brood, population.shape[1]), np.int32)
-    counters, counted = (
-        np.zeros((COUNTER_BITS + 1, WORDS), np.uint64),
-        np.zeros(BIT_LANES, np.int32),
-    )
+    counters = np.zeros((COUNTER_BITS + 1, WORDS), np.uint64)
+    counted = np.zeros(BIT_LANES, np.int32)
     for step in range(steps):
         if misses.min() == 0:
             return step + 1

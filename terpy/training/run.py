@@ -74,11 +74,8 @@ class Run:
         result.chances = {
             step: kept[:, trainer.best].tolist() for step, kept in self.chances.items()
         }
-        result.seconds, result.interrupted, result.sample = (
-            budget.seconds,
-            budget.interrupted,
-            self.glance[0][:20],
-        )
+        result.seconds, result.interrupted = budget.seconds, budget.interrupted
+        result.sample = self.glance[0][:20]
         self._save(result, state)
         return result
 

@@ -124,17 +124,14 @@ class ProgramLowering(BlockLowering):
         self.calls: list[NetCall] = []
         self.weights: dict[int, list[Node]] = {}
         self.perceived: dict[tuple[t.Net, Cell], Value] = {}
-        self.input_tensors = 0
+        numbered = program.numbered_tensors()
+        self.input_tensors = sum(cell_count(symbol.type) for symbol in numbered)
         self.declare_unknowns(program)
         for symbol in program.inputs:
             if is_discrete(symbol.type):
                 self.write(symbol, self.uncertain(symbol.type, symbol.span))
             else:
-                first, self.input_tensors = (
-                    self.input_tensors,
-                    self.input_tensors + cell_count(symbol.type),
-                )
-                self.write(symbol, nest(range(first, self.input_tensors), shape(symbol.type)))
+                self.write(symbol, numbered[symbol])
 
     def perceive(self, node: t.Perceive) -> Value:
         tensor = self.value(node.tensor)
