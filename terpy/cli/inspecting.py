@@ -54,8 +54,9 @@ def explain(task: str, settings: dict[str, str], graph: Path | None, as_json: bo
     loaded = load(task, **settings)
     explanation = Explanation.of(loaded)
     if graph:
+        from terpy.report.diagrams import draw_graph
         from terpy.report.figures import save_figure
-        from terpy.report.graphs import data_flow, draw_graph
+        from terpy.report.graphs import data_flow
 
         save_figure(draw_graph(data_flow(loaded.program)), graph)
     say_either(as_json, vars(explanation), str(explanation))

@@ -1,11 +1,9 @@
-"""A task's data flow and a learned program's control flow, as graphs and as pictures."""
+"""A task's data flow and a learned program's control flow. Nodes have a label and a colour."""
 
 from collections.abc import Hashable, Iterable
 from itertools import pairwise
 
 import networkx as nx
-from matplotlib.figure import Figure
-from matplotlib.patches import FancyArrowPatch
 
 from terpy.data.examples import Examples
 from terpy.language import typed as t
@@ -14,7 +12,6 @@ from terpy.language.slicing import Slicer
 from terpy.language.types import Value
 from terpy.model.learned import LearnedProgram
 from terpy.model.listing import shown_lines
-from terpy.report.figures import plain
 
 COLOURS = {"input": "#cfe8cf", "output": "#f9d9b0", "param": "#cfe0f7", "net": "#e5d3f0"}
 ROUND = -1
@@ -102,47 +99,3 @@ def _visits(reads: Iterable[int], lines: list[int]) -> list[int]:
         if line is not None and line not in visits[start:]:
             visits.append(line)
     return visits
-
-
-def draw_graph(graph: "nx.DiGraph[Hashable]") -> Figure:
-    """Top to bottom, with each node one row below the first that leads to it."""
-    order = [node for node in graph if not graph.in_degree(node)] or list(graph)[:1]
-    rows = list(nx.bfs_layers(graph, order)) if order else []
-    rows += [rest] if (rest := [n for n in graph if not any(n in row for row in rows)]) else []
-    ends = [node for node in graph if not graph.out_degree(node) and graph.in_degree(node)]
-    rows = [kept for row in rows if (kept := [node for node in row if node not in ends])] + [ends]
-    labels = {node: plain(graph.nodes[node]["label"]) for node in graph}
-    width = max(
-        len(row) * (3 + max((len(labels[node]) for node in row), default=0)) for row in rows
-    )
-    figure = Figure((min(30, max(3.5, 0.095 * width + 1)), min(40, 0.75 * len(rows) + 0.3)))
-    axes = figure.add_axes((0, 0, 1, 1), xlim=(0, 1), ylim=(len(rows) - 0.5, -0.6))
-    axes.set_axis_off()
-    boxes = {}
-    for depth, row in enumerate(rows):
-        for position, node in enumerate(row):
-            box = {
-                "boxstyle": "round",
-                "facecolor": graph.nodes[node]["colour"],
-                "edgecolor": "grey",
-            }
-            place = (position + 0.5) / len(row), depth
-            boxes[node] = axes.text(*place, labels[node], ha="center", va="center", bbox=box)
-    figure.draw_without_rendering()
-    for source, target in graph.edges:
-        (x, y), end = boxes[source].get_position(), boxes[target].get_position()
-        if source == target:
-            axes.text(x, y - 0.3, "↻", ha="center", va="center", color="dimgrey", fontsize=13)
-            continue
-        arrow = FancyArrowPatch(
-            (x, y),
-            end,
-            patchA=boxes[source].get_bbox_patch(),
-            patchB=boxes[target].get_bbox_patch(),
-            arrowstyle="-|>",
-            mutation_scale=12,
-            color="dimgrey",
-            connectionstyle=f"arc3,rad={0 if end[1] == y + 1 else 0.5}",
-        )
-        axes.add_patch(arrow)
-    return figure

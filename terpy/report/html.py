@@ -11,8 +11,9 @@ from pygments.formatters import HtmlFormatter
 
 from terpy.model.result import Result
 from terpy.model.task import Task
+from terpy.report.diagrams import draw_graph
 from terpy.report.figures import chances_figure
-from terpy.report.graphs import control_flow, draw_graph
+from terpy.report.graphs import control_flow
 from terpy.report.lexer import TerpyLexer
 from terpy.report.text import summary
 
