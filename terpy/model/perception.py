@@ -1,14 +1,14 @@
 """Running a program's network calls on a batch, to get the circuit's leaves for them."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from terpy.circuit.autograd import Differentiable
-from terpy.circuit.lowering import Lowered
+from terpy.circuit.lowering import Lowered, NetCall
 from terpy.estimators.categorical import hardmax
 from terpy.language import typed as t
 from terpy.language.types import is_discrete
@@ -17,12 +17,34 @@ from terpy.model.networks import Networks, result_shape, tensor_places
 
 @dataclass(frozen=True)
 class Stage:
-    """Calls that run as one batch: on these cells of an input, or one call on earlier results."""
+    """Calls that run as one batch: on some of the inputs' cells, or one call on earlier results."""
 
     net: t.Net
-    calls: list[int]
-    input: str | None
-    cells: list[int]
+    calls: list[int] = field(default_factory=list)
+    cells: dict[str, list[int]] = field(default_factory=dict)
+
+    def gather(self, inputs: Mapping[str, Tensor]) -> Tensor:
+        """`[1, batch, calls, *shape]`."""
+        parts = []
+        for name, cells in self.cells.items():
+            whole = inputs[name].reshape(1, len(inputs[name]), -1, *self.net.given.shape)
+            parts.append(whole if len(cells) == whole.shape[2] else whole[:, :, cells])
+        return torch.cat(parts, 2) if parts[1:] else parts[0]
+
+
+def _stages(calls: Sequence[NetCall], places: Sequence[tuple[str, int]]) -> list[Stage]:
+    direct: dict[t.Net, Stage] = {}
+    later = []
+    for position, call in enumerate(calls):
+        if len(call.tensors) > 1 or call.tensors[0] >= len(places):
+            later.append(Stage(call.net, [position]))
+    others = {stage.calls[0] for stage in later}
+    for position in sorted(set(range(len(calls))) - others, key=lambda p: (calls[p].tensors, p)):
+        net, (name, cell) = calls[position].net, places[calls[position].tensors[0]]
+        stage = direct.setdefault(net, Stage(net))
+        stage.calls.append(position)
+        stage.cells.setdefault(name, []).append(cell)
+    return [*direct.values(), *later]
 
 
 class Perception(nn.Module):
@@ -33,15 +55,7 @@ class Perception(nn.Module):
         self.places = tensor_places(lowered.program)
         self.calls = lowered.calls
         self.blends = {call: Differentiable(circuit) for call, circuit in lowered.blends.items()}
-        stages: dict[object, Stage] = {}
-        for position, call in enumerate(self.calls):
-            direct = len(call.tensors) == 1 and call.tensors[0] < len(self.places)
-            name, cell = self.places[call.tensors[0]] if direct else (None, 0)
-            stage = stages.setdefault((call.net, name or position), Stage(call.net, [], name, []))
-            stage.calls.append(position)
-            stage.cells.append(cell)
-        self.stages = list(stages.values())
-
+        self.stages = _stages(self.calls, self.places)
         counts = [np.prod(result_shape(c.net)) * is_discrete(c.net.gives) for c in self.calls]
         ends = np.append(0, np.cumsum(counts)).astype(int)
         order = [row for s in self.stages for c in s.calls for row in range(ends[c], ends[c + 1])]
@@ -52,12 +66,10 @@ class Perception(nn.Module):
         lanes, results = earlier.shape[1:], dict[int, Tensor]()
         leaves: list[Tensor] = []
         for stage in self.stages:
-            if stage.input is None:
-                tensors = self._argument(stage, inputs, results, earlier, leaves)[:, :, None]
+            if stage.cells:
+                tensors = stage.gather(inputs)
             else:
-                tensors = inputs[stage.input].reshape(1, lanes[1], -1, *stage.net.given.shape)
-                if stage.cells != list(range(tensors.shape[2])):
-                    tensors = tensors[:, :, stage.cells]
+                tensors = self._argument(stage, inputs, results, earlier, leaves)[:, :, None]
             result = networks(stage.net, tensors)
             if is_discrete(stage.net.gives):
                 chances = result.softmax(-1) if self.training else hardmax(result)

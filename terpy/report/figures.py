@@ -76,6 +76,9 @@ def chances_figure(result: Result) -> Figure:
         for end in np.cumsum([cell.size for cell in cells])[:-1]:
             axes.axhline(end - 0.5, color="black", linewidth=0.8)
         axes.set_ylim(len(labels) - 0.5, -0.5)
+        # Most of the sharpening is over early.
+        axes.set_xscale("symlog", linthresh=10)
+        axes.xaxis.set_major_formatter("{x:g}")
         figure.colorbar(mesh, label="probability")
     return figure
 

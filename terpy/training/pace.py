@@ -20,6 +20,7 @@ class Pace:
     least_gain: float
     losses: list[float] = field(default_factory=list)
     """The best restart's mean loss between each check and the one before."""
+    searched_until: int = 0
     cooling_from: int | None = None
     last_step: float = math.inf
 
@@ -36,7 +37,10 @@ class Pace:
     def note(self, step: int, loss: float, accuracy: float) -> None:
         self.losses.append(loss)
         third = len(self.losses) // 3
-        if self.cooling_from is not None or third < 2 or self.searching(step, accuracy):
+        if self.searching(step, accuracy):
+            self.searched_until = step
+        # A program that has only just been found has not yet had its effect on the mean.
+        if self.cooling_from is not None or third < 2 or 3 * self.searched_until > 2 * step:
             return
         before, after = sum(self.losses[-2 * third : -third]), sum(self.losses[-third:])
         if before - after < max(LEAST_SHARE * before, self.least_gain * third):

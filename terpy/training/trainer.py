@@ -36,6 +36,7 @@ class Trainer:
             for group in part.param_groups if isinstance(part, torch.optim.Adam) else ():
                 group["initial_lr"] = group["lr"]
         self.pace = Pace(LEAST_GAIN * max(1, len(model.nets.places)))
+        self.parameters = list(model.parameters())
         self.leader = Leader(model)
         self.steps = 0
         self.best = 0
@@ -56,7 +57,7 @@ class Trainer:
             loss = (alone or model).loss(self.feed.batch(self.steps))
         if (total := sum(penalties, loss)).requires_grad:
             total.backward()
-        gradients = [p.grad for p in model.parameters() if p.grad is not None]
+        gradients = [p.grad for p in self.parameters if p.grad is not None]
         signals = torch.stack([loss.detach(), loss.new_tensor(stop)])
         self.team.average([signals, model.running_loss, *gradients])
         self.require_finite([signals])
@@ -70,7 +71,7 @@ class Trainer:
 
     def require_finite(self, tensors: Iterable[Tensor] | None = None) -> None:
         """Fail unless these tensors, by default the parameters, are all numbers."""
-        if all(tensor.isfinite().all() for tensor in tensors or self.model.parameters()):
+        if all(tensor.isfinite().all() for tensor in tensors or self.parameters):
             return
         nets = [f"'{net.name}'" for net in self.model.task.program.nets]
         raise TerpyError(
