@@ -43,6 +43,8 @@ class Pace:
         if self.cooling_from is not None or third < 2 or 3 * self.searched_until > 2 * step:
             return
         before, after = sum(self.losses[-2 * third : -third]), sum(self.losses[-third:])
-        if before - after < max(LEAST_SHARE * before, self.least_gain * third):
+        # A loss can go on falling slowly for ever, so a long run must gain more to be worth it.
+        worthwhile = self.least_gain * max(1, step / LONG_WAIT)
+        if before - after < max(LEAST_SHARE * before, worthwhile * third):
             self.cooling_from = step
             self.last_step = step + CHECK_EVERY * math.ceil(COOLING * step / CHECK_EVERY)
