@@ -1,8 +1,10 @@
 """Every feature through Python and through the command line, at a usual size and at ten times it.
 
-A part whose time grows by much more than ten times is out of line with its job.
+A part whose time grows by much more than ten times is out of line with its job. Any arguments
+are words that a part's name must have.
 """
 
+import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -126,6 +128,8 @@ CASES = {
 def rows(folder: Path) -> Iterator[tuple[object, ...]]:
     yield "start-up", "", "", "", run_python("-m", "terpy", "tasks")[0], ""
     for name, case in CASES.items():
+        if not all(word in name for word in sys.argv[1:]):
+            continue
         python, command = [], []
         for times in (1, 10):
             call, arguments = case(folder, times)

@@ -1,5 +1,6 @@
 """What terpy's optimisers share."""
 
+import inspect
 from collections.abc import Callable
 from typing import Any
 
@@ -8,7 +9,13 @@ from torch import Tensor
 from torch.optim.optimizer import ParamsT
 
 
-class RunwiseOptimizer(torch.optim.Optimizer):
+class EagerOptimizer(torch.optim.Optimizer):
+    """Torch wraps this method to hide it from its compiler, which takes two seconds to import."""
+
+    add_param_group = inspect.unwrap(torch.optim.Optimizer.add_param_group)
+
+
+class RunwiseOptimizer(EagerOptimizer):
     """An optimiser whose settings may be vectors: one for each run along the first axis."""
 
     def __init__(

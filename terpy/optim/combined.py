@@ -6,10 +6,10 @@ from typing import Any
 from torch import Tensor
 from torch.optim import Optimizer
 
-from terpy.optim.base import RunwiseOptimizer
+from terpy.optim.base import EagerOptimizer, RunwiseOptimizer
 
 
-class Combined(Optimizer):
+class Combined(EagerOptimizer):
     """Steps each of its parts, which hold different parameters."""
 
     def __init__(self, parts: Sequence[Optimizer]) -> None:

@@ -32,7 +32,11 @@ def test_tasks_lists_each_with_its_summary(terpy):
 
 @pytest.mark.parametrize(
     ("command", "absent"),
-    [("check maze", ["torch", "numpy"]), ("solve turing_invert", ["torch", "pandas"])],
+    [
+        ("check maze", ["torch", "numpy"]),
+        ("solve turing_invert", ["torch", "pandas"]),
+        ("solve turing_invert --method gumbel", ["torch._dynamo"]),
+    ],
 )
 def test_quick_commands_import_nothing_slow(command, absent):
     run = [sys.executable, "-X", "importtime", "-m", "terpy", *command.split()]
