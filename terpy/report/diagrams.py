@@ -29,7 +29,7 @@ def _rows(graph: "nx.DiGraph[Hashable]") -> list[list[Hashable]]:
 
 
 def draw_graph(graph: "nx.DiGraph[Hashable]") -> Figure:
-    rows, labels = _rows(graph), dict(graph.nodes(data="label"))
+    rows, labels = _rows(graph), {node: graph.nodes[node]["label"] for node in graph}
     letters = max(len(row) * (3 + max((len(labels[n]) for n in row), default=0)) for row in rows)
     width = min(30, INCHES_A_LETTER * letters + 2)
     height = min(40, INCHES_A_ROW * len(rows) + 0.2)
