@@ -36,18 +36,6 @@ def simplified(circuit: Circuit, boolean: bool = False) -> Circuit:
     return pruned(copies(circuit, circuit.leaves, unchanged, boolean))
 
 
-def with_sums(circuit: Circuit, kept: Nodes, addends: Nodes) -> Circuit:
-    """The circuit whose roots are the nodes `kept`, and then the sum of each row of `addends`."""
-    rows, width = addends.shape
-    return Circuit(
-        circuit.leaves,
-        as_nodes(np.append(circuit.starts, circuit.terms + width * np.arange(1, rows + 1))),
-        as_nodes(np.append(circuit.left, addends)),
-        as_nodes(np.append(circuit.right, np.full(addends.size, ONE))),
-        as_nodes(np.append(kept, circuit.nodes + np.arange(rows))),
-    )
-
-
 @kernel
 def _copy(
     old_starts: Nodes,

@@ -9,9 +9,8 @@ from numpy.typing import NDArray
 
 from terpy.circuit import bits
 from terpy.circuit.copying import simplified
-from terpy.circuit.ir import FIRST_LEAF
 from terpy.circuit.lowering.spec import ACCEPTED, FAULTED, lower_spec
-from terpy.circuit.pruning import needed
+from terpy.circuit.pruning import needed_cells
 from terpy.circuit.tape import Tape
 from terpy.data.draws import InterpretedDrawer
 from terpy.data.examples import UNOBSERVED, Examples
@@ -40,8 +39,8 @@ class PackedDrawer:
         self.leaves = bits.offsets_of(lowered.draws)
         self.roots = bits.offsets_of([len(outcomes) for outcomes in lowered.outcomes])
         # A draw that is overwritten before it is read need not be enumerated.
-        live = np.append(0, np.cumsum(needed(circuit, circuit.roots)[FIRST_LEAF:]))
-        self.sizes = np.where(np.diff(live[self.leaves]) > 0, lowered.draws, 1).astype(np.int32)
+        live = needed_cells(circuit, circuit.roots, self.leaves)
+        self.sizes = np.where(live, lowered.draws, 1).astype(np.int32)
         rows = circuit.leaves + len(circuit.roots) + 32 * (len(self.leaves) + len(self.roots))
         self.batch = int(np.clip(MOST_BATCH_BITS // rows, 512, 65_536))
 

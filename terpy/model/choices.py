@@ -7,9 +7,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize, one_hot
 
-from terpy.circuit.ir import FIRST_LEAF, Circuit
+from terpy.circuit.ir import Circuit
 from terpy.circuit.lowering import Lowered
-from terpy.circuit.pruning import needed
+from terpy.circuit.pruning import needed_cells
 from terpy.estimators import STE
 from terpy.estimators.categorical import for_each_run, reverse_axes, softmax
 from terpy.language.types import cell_count, shape
@@ -120,6 +120,5 @@ def reach_of(lowered: Lowered, circuit: Circuit) -> Tensor:
     """`[cells, roots]`: 1 where an open cell can affect a root of the circuit."""
     reach = np.zeros((len(lowered.cells), len(circuit.roots)), np.float32)
     for position in range(len(circuit.roots)):
-        live = needed(circuit, circuit.roots[position : position + 1])[FIRST_LEAF:]
-        reach[:, position] = np.diff(np.append(0, np.cumsum(live))[lowered.offsets]) > 0
+        reach[:, position] = needed_cells(circuit, circuit.roots[[position]], lowered.offsets)
     return torch.as_tensor(reach)

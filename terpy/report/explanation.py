@@ -7,11 +7,9 @@ from itertools import groupby
 from pathlib import PurePath
 from typing import Any
 
-import numpy as np
-
-from terpy.circuit.ir import FIRST_LEAF
-from terpy.circuit.pruning import needed
-from terpy.language.types import cell_count, discrete_cell
+from terpy.circuit.pruning import needed_cells
+from terpy.data.examples import cell_sizes
+from terpy.language.types import cell_count
 from terpy.model.task import Task
 
 COSTLIEST = 8
@@ -37,9 +35,9 @@ class Explanation:
         for span, terms in lowered.costs.items():
             lines[span.source.name, span.line, span.excerpt.strip()] += terms
 
-        values = sum(cell_count(o.type) * discrete_cell(o.type).size for o in program.outputs)
-        live = np.append(0, np.cumsum(needed(circuit, circuit.roots[:values])[FIRST_LEAF:]))
-        reaches = zip(lowered.cells, np.diff(live[lowered.offsets]) > 0, strict=True)
+        values = sum(cell_sizes(program.outputs))
+        live = needed_cells(circuit, circuit.roots[:values], lowered.offsets)
+        reaches = zip(lowered.cells, live, strict=True)
         idle = []
         for unknown, group in groupby(reaches, lambda pair: pair[0].unknown):
             cells = [cell.name for cell, reached in group if not reached and cell.size > 1]
