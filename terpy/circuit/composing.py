@@ -8,13 +8,15 @@ from numpy.typing import ArrayLike
 from terpy.circuit.ir import FIRST_LEAF, Circuit, Nodes, as_nodes
 
 
-def composed(outer: Circuit, inner: Circuit, feeds: ArrayLike) -> Circuit:
+def composed(outer: Circuit, inner: Circuit, feeds: ArrayLike, fed: Nodes | None = None) -> Circuit:
     """A circuit on `inner`'s leaves, in which `outer`'s leaves are these nodes of `inner`.
 
+    Given `fed`, those nodes of `outer` are fed instead, and the two share their leaves.
     Its roots are `inner`'s, and then `outer`'s.
     """
-    added = inner.nodes + np.arange(outer.nodes - outer.first_inner)
-    names = as_nodes(np.concatenate([np.arange(FIRST_LEAF), feeds, added]))
+    names = np.arange(outer.nodes, dtype=np.int32)
+    names[outer.first_inner :] += inner.nodes - outer.first_inner
+    names[slice(FIRST_LEAF, outer.first_inner) if fed is None else fed] = feeds
     right = np.where(outer.right < 0, outer.right, names[outer.right])
     return Circuit(
         inner.leaves,

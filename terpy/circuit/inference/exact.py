@@ -10,6 +10,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from terpy.circuit.composing import composed
 from terpy.circuit.copying import simplified
 from terpy.circuit.inference.diagrams import as_diagrams
 from terpy.circuit.ir import FIRST_LEAF, ONE, Circuit, Nodes, as_nodes
@@ -57,23 +58,8 @@ def means(circuit: Circuit, variables: OneHot, levels: Nodes) -> Circuit:
     if not len(wanted):
         return pruned(circuit)
     diagrams = pruned(as_diagrams(circuit, variables, levels, wanted))
-    return simplified(_grafted(cut, diagrams, wanted))
-
-
-def _grafted(circuit: Circuit, diagrams: Circuit, wanted: Nodes) -> Circuit:
-    """The circuit after the diagrams, with each wanted node as a copy of its diagram."""
-    names = np.arange(circuit.nodes, dtype=np.int32)
-    names[circuit.first_inner :] += diagrams.nodes - diagrams.first_inner
-    names[wanted] = diagrams.roots
-    return pruned(
-        Circuit(
-            circuit.leaves,
-            np.append(diagrams.starts, diagrams.terms + circuit.starts[1:]),
-            np.append(diagrams.left, names[circuit.left]),
-            np.append(diagrams.right, names[circuit.right]),
-            names[circuit.roots],
-        )
-    )
+    both = composed(cut, diagrams, diagrams.roots, wanted)
+    return simplified(pruned(both, both.roots[len(wanted) :]))
 
 
 @kernel
