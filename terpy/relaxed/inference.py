@@ -17,10 +17,8 @@ from terpy.circuit.layout import OneHot
 from terpy.circuit.lowering import Lowered
 from terpy.errors import TerpyError
 from terpy.language.diagnostics import LimitError
-from terpy.runtime.options import InferenceOptions
+from terpy.runtime.options import FEWEST_HITS, InferenceOptions
 
-FEWEST_HITS = 10
-"""With fewer, the standard error of a chance is a third of it, and its logarithm is a guess."""
 MOST_PATTERNS = 16
 """Of observed cells, whose circuits are kept. Most runs have one."""
 
@@ -142,7 +140,7 @@ class Inference:
     def _sampled(self, sampler: Sampler, leaves: Tensor, run: Run, event: str) -> Tensor:
         """The last root must come up often enough, unless nothing in its lane is left to chance."""
         samples = self.options.samples
-        roots = sampler(leaves, samples, run.seed())
+        roots = sampler(leaves, samples, run.seed()).masked_fill(leaves.isnan().any(0), torch.nan)
         rare = (roots[-1] * samples < FEWEST_HITS - 0.5) & ~_is_certain(leaves, sampler.variables)
         if run.lenient:
             return roots.masked_fill(rare, 0)

@@ -12,6 +12,8 @@ MOST = {"restarts": 1_000_000, "threads": 1024}
 INFERENCES = ("auto", "exact", "sampled", "independent")
 SAMPLES = 16_384
 """For each example: a standard error of at most 0.004, in a few milliseconds."""
+FEWEST_HITS = 10
+"""With fewer, the standard error of a sampled chance is a third of it, and its log is a guess."""
 
 
 @dataclass(frozen=True)
@@ -22,9 +24,9 @@ class InferenceOptions:
     def __post_init__(self) -> None:
         if self.name not in INFERENCES:
             raise TerpyError(unknown_name("kind of inference", str(self.name), INFERENCES))
-        if not (isinstance(self.samples, Integral) and 2 <= self.samples <= 2**32):
+        if not (isinstance(self.samples, Integral) and FEWEST_HITS <= self.samples <= 2**32):
             raise TerpyError(
-                f"samples must be a whole number from 2 to 2**32, not {self.samples!r}"
+                f"samples must be a whole number from {FEWEST_HITS} to 2**32, not {self.samples!r}"
             )
 
 

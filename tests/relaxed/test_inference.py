@@ -305,6 +305,16 @@ def test_an_event_too_rare_to_sample_is_an_error_and_loss_still_learns(small_bud
     assert model.log_prob(certain).item() == -math.inf
 
 
+@pytest.mark.parametrize("inference", ["exact", "sampled", "independent"])
+def test_a_network_that_gives_nan_gives_no_probability(inference):
+    task = terpy.parse("input t: tensor(2)\noutput y: bool\nnet f: tensor(2) -> bool\ny = not f(t)")
+    net = nn.Threshold(0, math.nan)
+    model = task.module(restarts=1, nets={"f": net}, inference=inference)
+    t = torch.tensor([[1.0, 1.0], [1.0, -1.0]])
+    assert model(t=t)["y"][0].isnan().tolist() == [[False, False], [True, True]]
+    assert model.log_prob({"t": t, "y": [1, 1]})[0].isnan().tolist() == [False, True]
+
+
 def test_a_choice_among_networks_tensors_is_not_their_mean():
     task = terpy.parse(
         "input t: tensor(2)[2]\ninput which: bool\noutput y: bool\n"
@@ -325,7 +335,7 @@ def test_a_confident_network_can_still_be_corrected():
     assert (loss.item(), torch.autograd.grad(loss, t)[0].tolist()) == (300, [[1, -1]])
 
 
-@pytest.mark.parametrize("options", [{"inference": "exakt"}, {"samples": 1}])
+@pytest.mark.parametrize("options", [{"inference": "exakt"}, {"samples": 9}])
 def test_a_bad_option_is_named(options):
     with pytest.raises(terpy.TerpyError, match=next(iter(options))):
         TWICE.module(**options)
