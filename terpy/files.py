@@ -21,6 +21,13 @@ Writer = Callable[[BinaryIO], object]
 """Writes a file's whole contents. It may be called again."""
 
 
+def as_path(given: object, name: str) -> Path:
+    """An argument from Python, which `name` calls by its keyword."""
+    if not isinstance(given, str | os.PathLike) or "\0" in str(given):
+        raise DataError(f"{name} must be a file's path, not {given!r}")
+    return Path(given)
+
+
 def read_text(path: Path) -> str:
     """The text of a UTF-8 file, without a byte-order mark and with plain line ends."""
     try:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from terpy.data.archive import Archive, is_archive, opening, read_archive
 from terpy.errors import DataError, TerpyError
+from terpy.files import as_path
 from terpy.language.choices import open_sizes
 from terpy.language.migrations import from_format_1
 from terpy.loading import load, parse_saved
@@ -64,7 +65,7 @@ def open_saved(
     path: str | PathLike[str], nets: Nets | None = None, settings: Mapping[str, Any] | None = None
 ) -> "Result | RuleSet":
     """As `restore`, but with no new check, for a caller that only runs or scores the program."""
-    path, settings = Path(path), settings or {}
+    path, settings = as_path(path, "what is restored"), settings or {}
     if not is_archive(path):
         program = LearnedProgram.given(load(path, **settings))
         return Result(program, program.unchecked())

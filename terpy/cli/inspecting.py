@@ -52,7 +52,7 @@ def check(
 
 
 @click.command()
-@o.together(o.task, o.settings, o.inference)
+@o.together(o.task, o.settings, o.inference())
 @o.together(o.output_file("--graph", "Draw the data flow."), o.as_json)
 def explain(
     task: str,

@@ -53,6 +53,22 @@ def output_file(name: str, help: str) -> Decorator:
     return together(file(name, help), force)
 
 
+def inference(resumable: bool = False) -> Decorator:
+    """If `resumable`, an option that is left out is None, so that a save can give it."""
+
+    def option(name: str, default: object, **more: Any) -> Decorator:
+        if resumable:
+            return click.option(name, show_default=str(default), **more)
+        return click.option(name, default=default, **more)
+
+    return together(
+        option(
+            "--inference", "auto", type=click.Choice(INFERENCES), help="See docs/probabilities.md."
+        ),
+        option("--samples", SAMPLES, type=int, help="For each example, if it is sampled."),
+    )
+
+
 def timeout(default: float | None = None) -> Decorator:
     text = "Then give the best so far."
     return click.option("--timeout", type=float, default=default, metavar="SECONDS", help=text)
@@ -74,17 +90,6 @@ hardware = together(
     click.option("--device", default="cpu", metavar="cpu|cuda", help="Where torch runs."),
     click.option("--threads", type=click.IntRange(1, 1024), help="By default, one for each core."),
 )
-inference = together(
-    click.option(
-        "--inference",
-        type=click.Choice(INFERENCES),
-        default="auto",
-        help="See docs/probabilities.md.",
-    ),
-    click.option(
-        "--samples", type=int, default=SAMPLES, help="For each example, if it is sampled."
-    ),
-)
 data = together(settings, examples, test, rename, pools)
 effort = together(seed, restarts, steps, hardware)
 training = together(
@@ -99,7 +104,7 @@ training = together(
     click.option("--freeze", multiple=True, metavar="NAME", help="Hold a network as it is."),
     file("--watch", multiple=True, help="Also score this saved model."),
     method,
-    inference,
+    inference(resumable=True),
     timeout(),
     effort,
     click.option("--epochs", type=int, help="Stop after this many passes through the examples."),

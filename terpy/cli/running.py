@@ -34,7 +34,7 @@ ALWAYS_JSON = click.option("--json", is_flag=True, expose_value=False, help="It 
 @click.option(
     "--explain", is_flag=True, help="Add what the networks read, and the answer's chance."
 )
-@o.together(o.inference, o.seed, o.hardware, ALWAYS_JSON)
+@o.together(o.inference(), o.seed, o.hardware, ALWAYS_JSON)
 def run(
     program: str,
     examples: Path | None,

@@ -26,6 +26,8 @@ class NetSources:
 
     @classmethod
     def of(cls, program: t.Program, given: Mapping[str, NetSource]) -> "NetSources":
+        if not isinstance(given, Mapping):
+            raise TerpyError("nets must be a dict, whose keys are the networks' names")
         modules, starts, known = {}, {}, [net.name for net in program.nets]
         for name, source in given.items():
             if name not in known:

@@ -11,7 +11,7 @@ from terpy.data.archive import Archive, is_archive, opening, read_archive
 from terpy.data.overwriting import Contents, Destination, Grade
 from terpy.data.readers import pictures_read
 from terpy.errors import TerpyError
-from terpy.files import is_same_file, is_stream, read_text
+from terpy.files import as_path, is_same_file, is_stream, read_text
 from terpy.language import syntax as s
 from terpy.language.checker import check
 from terpy.language.choices import open_counts
@@ -41,7 +41,7 @@ class Saver:
         resumes: str | PathLike[str] | None = None,
         rename: Mapping[str, str] | None = None,
     ) -> None:
-        path = Path(path)
+        path = as_path(path, "the place to save")
         self.as_source = path.suffix.lower() == ".terpy"
         if self.as_source and task.program.nets:
             raise TerpyError("source cannot hold a network's weights; save to FILE.safetensors")

@@ -13,6 +13,7 @@ from terpy.data.archive import Archive, read_archive
 from terpy.data.overwriting import Contents, Destination
 from terpy.data.tables import find_column, fold
 from terpy.errors import DataError
+from terpy.files import as_path
 from terpy.rules.columns import Column, Table, as_frame
 from terpy.rules.conditions import Condition, Operator, quoted
 
@@ -110,7 +111,8 @@ class RuleSet:
 
     def save(self, path: Path | str, *, force: bool = False) -> Path:
         """Without `force`, other rules for this target that are there are kept under a new name."""
-        return self.save_to(rules_destination(Path(path), self.target.name, force=force))
+        path = as_path(path, "the place to save")
+        return self.save_to(rules_destination(path, self.target.name, force=force))
 
     def save_to(self, destination: Destination) -> Path:
         archive = Archive(KIND, {}, {"rule_set": json.dumps(asdict(self))})

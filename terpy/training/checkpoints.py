@@ -72,6 +72,15 @@ class Checkpoint:
             check_counts(restarts=plan.restarts, batch_size=plan.batch_size, epochs=plan.epochs)
         return cls(path, archive, state, plan)
 
+    def require_settings(self, **given: object) -> None:
+        """Those that are not None must be as in the plan."""
+        for name, value in given.items():
+            if value is not None and value != (saved := getattr(self.plan, name)):
+                raise DataError(
+                    f"{self.path} was trained with {name} {saved}, not {value}; "
+                    f"leave out --{name}, or start from its networks with --net"
+                )
+
     def require_data(self, description: str, digest: str | None) -> None:
         if self.plan.data != description:
             fault = f"{self.plan.data}, not on {description}; give the same --pool and --examples"

@@ -37,6 +37,8 @@ class Specialisation:
             self.module = TaskModule(
                 task.filled(candidate), "surrogate", 1, nets, 0, device, options
             )
+            # Samples are seeded from the generator whose state a checkpoint holds.
+            self.module.probabilities.generator = self.model.generator
         self.candidate = candidate
 
     def module_for(self, step: int) -> TaskModule | None:

@@ -11,6 +11,7 @@ import torch
 from terpy.data.loaders import Batches
 from terpy.data.readers import ExampleSource
 from terpy.errors import TerpyError
+from terpy.files import as_path
 from terpy.language.admission import check_sizes
 from terpy.loading import Task, as_task
 from terpy.relaxed.module import TaskModule
@@ -45,8 +46,8 @@ def train(
     examples: ExampleSource | None = None,
     *,
     method: str = "auto",
-    inference: str = "auto",
-    samples: int = SAMPLES,
+    inference: str | None = None,
+    samples: int | None = None,
     seed: int | None = 0,
     timeout: float | None = None,
     steps: int | None = None,
@@ -72,13 +73,20 @@ def train(
 
     `examples` may also be a `DataLoader` or a generator of batches. The programs in `watch` are
     scored as training goes on, on the networks that they share with this task by name.
+    `inference`, `samples` and `lr` are by default those of the run to `resume`, if there is one.
 
     >>> train("digit_addition", steps=2).status
     'trained'
     """
     budget, task, ranks = Budget(timeout, steps, progress), as_task(task), current_group()
-    options = InferenceOptions(inference, samples)
+    options = InferenceOptions(
+        "auto" if inference is None else inference, SAMPLES if samples is None else samples
+    )
     wanted = PlanOptions(method, as_seed(seed), restarts, batch_size, options, lr, epochs)
+    save, log, resume = (
+        None if path is None else as_path(path, name)
+        for name, path in (("save", save), ("log", log), ("resume", resume))
+    )
     hardware = Hardware.of(device, threads)
     networks = NetSources.of(task.program, nets or {})
     rates = network_rates(task.program, networks, freeze)
@@ -87,8 +95,10 @@ def train(
     inputs = [*sources.sources(), *networks.files()]
     saver = None if save is None else Saver(save, task, inputs, force, resume, rename)
     read = files_read(task, [*inputs, resume], rename)
-    curves = None if log is None else _log(Path(log), save, read, force)
-    checkpoint = None if resume is None else Checkpoint.read(Path(resume), task)
+    curves = None if log is None else _log(log, save, read, force)
+    checkpoint = None if resume is None else Checkpoint.read(resume, task)
+    if checkpoint:
+        checkpoint.require_settings(inference=inference, samples=samples, lr=lr)
     data, loader = sources.read(task.program, [result.program.task.program for result in watch])
 
     _lower(task, data, budget, ranks)
@@ -128,7 +138,7 @@ def train(
     return result
 
 
-def _log(path: Path, save: Where | None, inputs: Iterable[Path], force: bool) -> Log:
+def _log(path: Path, save: Path | None, inputs: Iterable[Path], force: bool) -> Log:
     if save is not None and os.path.realpath(save) == os.path.realpath(path):
         raise TerpyError(f"the model and the log cannot both be saved as {path}")
     return Log(path, inputs, force)

@@ -89,7 +89,7 @@ def test_past_the_budget_a_chance_is_sampled_unless_exact_is_asked_for(
 
 
 def test_an_answer_too_rare_to_sample_has_a_reason_and_no_chance(explained):
-    facts = explained("--inference sampled --samples 4")[0]["@explain"]
+    facts = explained("--inference sampled --samples 10")[0]["@explain"]
     assert facts["chance"] is None and "too rare to sample" in facts["why"]
 
 
@@ -152,3 +152,6 @@ def test_train_takes_the_options_of_a_training_run(terpy, tmp_path):
     assert Path("c.csv").read_text().splitlines()[-1].startswith("20,5.0,0.5,")
     refusal = terpy("train", task, options, "--watch m --log m --force", status=2)
     assert "overwrite an input" in refusal
+    assert json.loads(terpy("train", task, "--examples e.npz --resume m --json"))["steps"] == 20
+    refusal = terpy("train", task, "--examples e.npz --resume m --inference auto", status=2)
+    assert "with inference exact, not auto" in refusal

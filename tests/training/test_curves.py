@@ -65,6 +65,12 @@ def test_a_loader_with_a_length_has_epochs():
         ({"inference": "exakt"}, "did you mean 'exact'"),
         ({"save": "m", "log": "./m"}, "cannot both"),
         ({"log": "no/such/folder.csv"}, "cannot write"),
+        *(
+            ({name: path}, f"{name} must be a file's path, not")
+            for name in ("save", "log", "resume")
+            for path in (True, False, b"m", "a\0b")
+        ),
+        ({"nets": "m"}, "nets must be a dict"),
     ],
 )
 def test_options_that_mean_nothing_are_refused(options, words, tmp_path, monkeypatch):
@@ -213,3 +219,9 @@ def test_resuming_an_earlier_save_keeps_the_longer_log(tmp_path):
     longer = on_examples(steps=150, log=log, resume=model)
     on_examples(steps=60, log=log, resume=model)
     assert rows_of(tmp_path / "c.old1.csv") == as_rows(longer.history)
+
+
+def test_saving_and_restoring_need_a_path():
+    for job in (train(steps=1).save, terpy.restore):
+        with pytest.raises(terpy.TerpyError, match="must be a file's path, not None"):
+            job(None)

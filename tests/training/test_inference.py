@@ -50,8 +50,23 @@ def test_an_exact_circuit_is_built_once_for_each_program(run, circuits, monkeypa
 def test_a_resumed_run_keeps_its_inference(inference, tmp_path):
     options = {"inference": inference, "samples": np.int64(999)}
     rising(steps=3, save=tmp_path / "model", **options)
-    resumed, _ = rising(resume=tmp_path / "model", inference="independent")
+    resumed, _ = rising(resume=tmp_path / "model")
     assert (weights(resumed) == weights(rising(**options)[0])).all()
+
+
+@pytest.mark.parametrize(
+    ("name", "other"), [("inference", "auto"), ("samples", 16384), ("lr", 0.003)]
+)
+def test_a_resumed_run_refuses_another_inference_or_rate(name, other, tmp_path):
+    path, options = tmp_path / "model", {"inference": "sampled", "samples": 999, "lr": 0.01}
+    rising(steps=3, save=path, **options)
+    before = path.read_bytes()
+    with pytest.raises(terpy.DataError, match=f"with {name} {options[name]}, not {other}"):
+        rising(resume=path, save=path, **{name: other})
+    assert path.read_bytes() == before
+    assert (
+        rising(resume=path, batch_size=7, restarts=2, method="surrogate", **options)[0].steps == 6
+    )
 
 
 def test_a_save_that_names_no_inference_resumes_on_the_relaxation(tmp_path):
@@ -64,3 +79,10 @@ def test_a_save_that_names_no_inference_resumes_on_the_relaxation(tmp_path):
     with path.open("wb") as file:
         replace(archive, fields=archive.fields | {"training": json.dumps(state)}).write(file)
     assert (weights(rising(resume=path)[0]) == weights(rising(inference="independent")[0])).all()
+
+
+def test_a_sampled_run_resumes_exactly_once_one_program_trains_alone(tmp_path):
+    options = {"inference": "sampled", "samples": 256, "lr": 0.01, "restarts": 4}
+    assert train(steps=60, save=tmp_path / "model", **options).history[1]["accuracy"] > 0.95
+    resumed = train(steps=70, resume=tmp_path / "model")
+    assert (weights(resumed) == weights(train(steps=70, **options))).all()
