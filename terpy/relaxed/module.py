@@ -93,6 +93,13 @@ class TaskModule(nn.Module):
         """`exact`, `sampled` or `independent`: what gives the probabilities in the present mode."""
         return self.probabilities.name(self.params)
 
+    def inference_of_loss(self, given: Given) -> str:
+        """Given the networks' soft answers. This builds no circuit beyond the loss's own."""
+        if (name := self.probabilities.options.name) != "auto":
+            return name
+        question = Question(self.params, self.nets, self.batch(given), soft=True)
+        return "exact" if self.probabilities.is_objective(question) else "independent"
+
     def forward(self, /, **inputs: Any) -> dict[str, Tensor]:
         """Each output's probabilities given no fault, `[restarts, batch, *array shape, values]`."""
         return self.marginals(self.batch(inputs), self.training)

@@ -15,7 +15,6 @@ from terpy.language.interpreter import Execute, Fault, Variables, World
 from terpy.language.types import Value, is_discrete, to_python
 from terpy.relaxed.module import TaskModule
 from terpy.relaxed.networks import Call, Networks, Reader
-from terpy.relaxed.question import Question
 from terpy.result import predictions
 from terpy.runtime.options import InferenceOptions
 from terpy.verify.learned import LearnedProgram, Outputs
@@ -120,10 +119,7 @@ def _chances(model: TaskModule, answers: Examples) -> Iterator[Facts]:
 
 def _is_sampled(model: TaskModule, event: Examples) -> bool:
     """Left to `auto`, a loss uses the true probabilities just where they are exact."""
-    if (name := model.probabilities.options.name) != "auto":
-        return name == "sampled"
-    question = Question(model.params, model.nets, model.batch(event[:1]), soft=True)
-    return not model.probabilities.is_objective(question)
+    return model.probabilities.in_use and model.inference_of_loss(event[:1]) != "exact"
 
 
 def _log_chances(model: TaskModule, event: Examples) -> list[float]:

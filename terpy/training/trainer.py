@@ -10,9 +10,7 @@ from torch import Tensor
 from terpy.data.examples import Examples
 from terpy.errors import TerpyError
 from terpy.nn.training import optimizer
-from terpy.relaxed.batches import Batch
 from terpy.relaxed.module import TaskModule
-from terpy.relaxed.question import Question
 from terpy.relaxed.restarts import ranked, replace_restarts
 from terpy.runtime.overhead import uncharged
 from terpy.runtime.ranks import ProcessGroup
@@ -91,7 +89,7 @@ class Trainer:
         with information_penalties(model.nets, searching) as penalties:
             loss = (alone or model).loss(batch)
         if not self.inference or self.steps % CHECK_EVERY == 0:
-            self.inference = _inference_of_loss(alone or model, batch)
+            self.inference = (alone or model).inference_of_loss(batch)
         if (total := sum(penalties, loss)).requires_grad:
             total.backward()
         gradients = [p.grad for p in self.parameters if p.grad is not None]
@@ -180,12 +178,3 @@ class Trainer:
         self.specialisation.set_candidate(state["specialised"])
         vars(self).update({name: state[name] for name in SAVED})
         self.window = self.window.to(self.model.epsilon)
-
-
-def _inference_of_loss(model: TaskModule, batch: Batch) -> str:
-    """Unlike `model.inference`, this builds no circuit beyond the loss's own."""
-    probabilities = model.probabilities
-    if probabilities.options.name != "auto":
-        return probabilities.options.name
-    exact = probabilities.is_objective(Question(model.params, model.nets, batch, soft=True))
-    return "exact" if exact else "independent"
