@@ -10,10 +10,9 @@ from numpy.typing import ArrayLike, NDArray
 from torch import Tensor
 
 from terpy.circuit.autograd import Differentiable
-from terpy.circuit.inference.logarithms import SMALLEST, Logarithms
+from terpy.circuit.inference.logarithms import SMALLEST, Logarithms, possible
 from terpy.circuit.inference.queries import ALWAYS, NEVER, SOMETIMES, Queries, Query
 from terpy.circuit.inference.sampling import Sampler
-from terpy.circuit.layout import OneHot
 from terpy.circuit.lowering import Lowered
 from terpy.errors import TerpyError
 from terpy.language.diagnostics import LimitError
@@ -138,13 +137,13 @@ class Inference:
         return torch.cat([targets, blanks])[torch.from_numpy(rows)]
 
     def _sampled(self, sampler: Sampler, leaves: Tensor, run: Run, event: str) -> Tensor:
-        """The last root must come up often enough, unless nothing in its lane is left to chance."""
+        """The last root must come up often enough, unless it is known to be impossible."""
         samples = self.options.samples
         roots = sampler(leaves, samples, run.seed()).masked_fill(leaves.isnan().any(0), torch.nan)
-        rare = (roots[-1] * samples < FEWEST_HITS - 0.5) & ~_is_certain(leaves, sampler.variables)
+        rare = roots[-1] * samples < FEWEST_HITS - 0.5
         if run.lenient:
             return roots.masked_fill(rare, 0)
-        if rare.any():
+        if rare.any() and (rare := rare & possible(sampler.tape, leaves)[-1]).any():
             lane = int(rare.nonzero()[0])
             hits = round(float(roots[-1, lane].detach()) * samples)
             why = "an exact circuit would be too large, and " if self.refusal else ""
@@ -170,7 +169,3 @@ def _pattern(seen: NDArray[np.bool_]) -> NDArray[np.int8]:
     if not seen[ever].all():
         return np.full(len(seen), SOMETIMES, np.int8)
     return np.where(ever, ALWAYS, NEVER).astype(np.int8)
-
-
-def _is_certain(leaves: Tensor, variables: OneHot) -> Tensor:
-    return (leaves > 0).sum(0) == variables.cells

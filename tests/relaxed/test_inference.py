@@ -315,6 +315,14 @@ def test_a_network_that_gives_nan_gives_no_probability(inference):
     assert model.log_prob({"t": t, "y": [1, 1]})[0].isnan().tolist() == [False, True]
 
 
+def test_what_plainly_cannot_happen_is_not_too_rare_to_sample():
+    task = terpy.parse("input a, ok: bool\noutput y: bool\nrequire ok\ny = a")
+    model = task.module(restarts=1, seed=0, inference="sampled")
+    inputs = {"a": FAIR.repeat(2, 1), "ok": [1, 0]}
+    assert model.faultless(**inputs).tolist() == [[1, 0]]
+    assert model(**inputs)["y"].flatten().tolist() == pytest.approx([0.5] * 4, abs=0.02)
+
+
 def test_a_choice_among_networks_tensors_is_not_their_mean():
     task = terpy.parse(
         "input t: tensor(2)[2]\ninput which: bool\noutput y: bool\n"

@@ -51,11 +51,15 @@ class Logarithms:
         if not small.any():
             return None
         lanes = small.any(0).nonzero()[:, 0]
-        # Read in (or, and), the circuit says which roots have any chance.
-        words = self.forward_tape(bits.from_flags((leaves[:, lanes] > 0).cpu().numpy()))
-        possible = torch.from_numpy(bits.as_flags(words, len(lanes)).view(np.bool_))
-        lanes = lanes[(small[:, lanes] & possible.to(small.device)).any(0)]
+        lanes = lanes[(small[:, lanes] & possible(self.forward_tape, leaves[:, lanes])).any(0)]
         return lanes if len(lanes) else None
+
+
+def possible(tape: Tape, leaves: Tensor) -> Tensor:
+    """`[roots, lanes]`, read in (or, and): a root that is false has no chance at these leaves."""
+    words = tape(bits.from_flags((leaves > 0).cpu().numpy()))
+    flags = bits.as_flags(words, leaves.shape[1]).view(np.bool_)
+    return torch.from_numpy(flags).to(leaves.device)
 
 
 def _wide(tensor: Tensor) -> Wide:
