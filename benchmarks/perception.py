@@ -61,8 +61,8 @@ def rows(options: argparse.Namespace) -> Iterator[list[object]]:
     for seed in options.seeds:
         with tempfile.TemporaryDirectory() as folder:
             saved = Path(folder, "model.safetensors")
-            limit = {"threads": options.threads, "timeout": options.timeout}
-            result = terpy.train(task, pools=pools, seed=seed, save=saved, **limit)
+            given = {name: getattr(options, name) for name in ("threads", "timeout", "inference")}
+            result = terpy.train(task, pools=pools, seed=seed, save=saved, **given)
             last, larger = result, ["", ""]
             if options.task in LARGER:
                 last = terpy.score(
@@ -82,6 +82,7 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, nargs="+", default=range(10))
     parser.add_argument("--threads", type=int)
     parser.add_argument("--timeout", type=float)
+    parser.add_argument("--inference")
     header = ["seed", "s", "steps", "right program", "%", "error", "larger %", "larger error", "GB"]
     print_table(header, rows(parser.parse_args()))
 

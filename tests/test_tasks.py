@@ -93,8 +93,7 @@ def test_valid_sudokus_are_varied():
 
     small = valid_grids(2, 10_000)
     assert {tuple(grid[0]) for grid in small} == set(permutations(range(1, 5)))
-    # Of the 288 that there are, these are the ones that share a pattern.
-    assert len(np.unique(small, axis=0)) == 192
+    assert len(np.unique(small, axis=0)) == 288  # All that there are.
     large = valid_grids(3, 2000)
     assert len(np.unique(large, axis=0)) == len(large)
 

@@ -169,5 +169,10 @@ def _tensors(raw: RawColumns, column: Any, symbol: t.Symbol) -> NDArray[Any]:
     array = as_tensor_layout(given, kind.shape, what)
     if array.shape[1:] != (*shape(symbol.type), *kind.shape):
         found = given.shape[1:]
-        raise DataError(f"{what} has examples of shape {found}, but the input is {symbol.type}")
+        why = "; uint8 images are channels-last" * (
+            given.dtype == np.uint8 and len(kind.shape) == 3
+        )
+        raise DataError(
+            f"{what} has examples of shape {found}, but the input is {symbol.type}{why}"
+        )
     return array

@@ -115,7 +115,9 @@ def _body(
         channels, height, width = after, -(-height // stride), -(-width // stride)
         depth += 1
     hidden = _layer(nn.Linear, channels * height * width, FEATURES, generator=generator)
-    return nn.Sequential(*layers, nn.Flatten(), hidden, nn.LayerNorm(FEATURES))
+    # ReLU's backward pass is several times slower on a gradient in another layout than its result.
+    layers.insert(-1, nn.Flatten())
+    return nn.Sequential(*layers, hidden, nn.LayerNorm(FEATURES))
 
 
 def _layer(

@@ -47,6 +47,8 @@ class Budget:
     ) -> None:
         if timeout is not None and not (isinstance(timeout, Real) and timeout > 0):
             raise TerpyError(f"the timeout must be above 0, not {timeout!r}")
+        if report and not callable(report):
+            raise TerpyError(f"progress must be a function, not {report!r}")
         check_counts(steps=steps)
         self.timeout = math.inf if timeout is None else float(timeout)
         self.most_steps = math.inf if steps is None else int(steps)

@@ -65,7 +65,8 @@ class PlanOptions:
 
     def __post_init__(self) -> None:
         check_counts(restarts=self.restarts, batch_size=self.batch_size, epochs=self.epochs)
-        if self.lr is not None and not (isinstance(self.lr, Real) and 0 < self.lr <= 1000):
+        is_rate = isinstance(self.lr, Real) and self.lr is not True and 0 < self.lr <= 1000
+        if self.lr is not None and not is_rate:
             raise TerpyError(f"lr must be a number above 0 and at most 1000, not {self.lr!r}")
         if self.method != "auto" and self.method not in ESTIMATORS:
             raise TerpyError(unknown_name("gradient method", self.method, ["auto", *ESTIMATORS]))

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 CHECK_EVERY = 50
 """Steps. A check costs a few steps, and its mean loss needs many batches to be steady."""
@@ -26,6 +27,8 @@ class PlateauSchedule:
     """Training is on a plateau when its last third was little better than the third before."""
 
     least_gain: float
+    step_cost: float = 1.0
+    """As a multiple of a usual step's."""
     losses: list[float] = field(default_factory=list)
     """The best restart's mean loss between each check and the one before."""
     searched_until: int = 0
@@ -54,11 +57,19 @@ class PlateauSchedule:
             return
         before, after = sum(self.losses[-2 * third : -third]), sum(self.losses[-third:])
         # A loss can go on falling slowly for ever, so a long run must gain more to be worth it.
-        bar = max(1, step / LONG_WAIT)
+        bar = max(1, step * self.step_cost / LONG_WAIT)
         if step >= LONG_WAIT and self.accuracy < GOOD_ACCURACY:
             worthwhile = LEAST_SHARE_WHILE_POOR * bar * before
         else:
             worthwhile = max(LEAST_SHARE * before, self.least_gain * bar * third)
-        if before - after < worthwhile:
+        gain = before - after + _standard_error(self.losses[-2 * third :])
+        # However fast it fell, a loss cannot fall by more than is left of it.
+        if min(gain, after) < worthwhile:
             self.cooling_from = step
             self.last_step = step + CHECK_EVERY * math.ceil(COOLING * step / CHECK_EVERY)
+
+
+def _standard_error(losses: list[float]) -> float:
+    """Of the first half's sum less the second's. Neighbours differ mostly by noise."""
+    variance = sum((a - b) ** 2 for a, b in pairwise(losses)) / (2 * (len(losses) - 1))
+    return math.sqrt(len(losses) * variance)

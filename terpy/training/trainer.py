@@ -15,12 +15,14 @@ from terpy.relaxed.restarts import ranked, replace_restarts
 from terpy.runtime.overhead import uncharged
 from terpy.runtime.ranks import ProcessGroup
 from terpy.training.batch_sources import BatchSource
+from terpy.training.centring import centred_gradients
 from terpy.training.information_penalty import information_penalties
-from terpy.training.plan import Plan
+from terpy.training.plan import TENSORS_A_STEP, Plan
 from terpy.training.plateau import CHECK_EVERY, PlateauSchedule
 from terpy.training.specialisation import Specialisation
+from terpy.training.whitening import Whitening
 
-LEAST_GAIN = 8e-3
+LEAST_GAIN = 5e-3
 """Of the loss, for each tensor in an example: about one misread tensor fewer in a few hundred."""
 YOUNGEST_REPLACED = 100
 """Steps. A new restart's loss says little until it has had two checks' worth."""
@@ -45,9 +47,12 @@ class Trainer:
         for part in self.optimizer.parts:
             for group in part.param_groups if isinstance(part, torch.optim.Adam) else ():
                 group["initial_lr"] = group["lr"]
-        self.schedule = PlateauSchedule(LEAST_GAIN * max(1, len(model.nets.places)))
+        tensors = max(1, len(model.nets.places))
+        step_cost = max(1, plan.batch_size * tensors / TENSORS_A_STEP)
+        self.schedule = PlateauSchedule(LEAST_GAIN * tensors, step_cost)
         self.parameters = list(model.parameters())
         self.specialisation = Specialisation(model)
+        self.whitening = Whitening(model.nets, ranks)
         self.steps = 0
         self.best = 0
         self.accuracy = 0.0
@@ -86,7 +91,11 @@ class Trainer:
             parameter.grad = None
         searching = model.restarts > 1 and self.schedule.searching(self.steps, self.accuracy)
         batch = model.batch(self.source.batch(self.steps))
-        with information_penalties(model.nets, searching) as penalties:
+        with (
+            self.whitening.measuring(self.steps),
+            centred_gradients(model.nets),
+            information_penalties(model.nets, searching) as penalties,
+        ):
             loss = (alone or model).loss(batch)
         if not self.inference or self.steps % CHECK_EVERY == 0:
             self.inference = (alone or model).inference_of_loss(batch)
@@ -96,6 +105,7 @@ class Trainer:
         signals = torch.stack([loss.detach(), loss.new_tensor(stop)])
         self.ranks.average([signals, model.running_loss, *gradients])
         self.require_finite([signals])
+        self.whitening.apply()
         self.optimizer.step()
         losses = model.running_loss.nan_to_num(torch.inf)
         if alone:
@@ -155,6 +165,7 @@ class Trainer:
             "generator": self.model.generator.get_state(),
             "global_generator": torch.default_generator.get_state(),
             "schedule": asdict(self.schedule),
+            "whitening": self.whitening.state,
             "specialised": self.specialisation.candidate,
             **{name: getattr(self, name) for name in SAVED},
         }
@@ -175,6 +186,10 @@ class Trainer:
             generator.manual_seed(generator.initial_seed() + state["steps"])
         torch.default_generator.set_state(state["global_generator"])
         self.schedule = PlateauSchedule(**state["schedule"])
+        saved = state.get("whitening", {})  # Format 1 has none.
+        self.whitening.state = {
+            name: saved[name] for name in self.whitening.layers if name in saved
+        }
         self.specialisation.set_candidate(state["specialised"])
         vars(self).update({name: state[name] for name in SAVED})
         self.window = self.window.to(self.model.epsilon)

@@ -238,3 +238,9 @@ def test_a_save_that_is_only_touched_is_still_the_runs_own(tmp_path):
 
     train(steps=60, save=tmp_path / "model", progress=touch)
     assert [path.name for path in tmp_path.iterdir()] == ["model"]
+
+
+@pytest.mark.parametrize("option", [{"progress": True}, {"lr": True}])
+def test_a_flag_is_no_function_and_no_rate(option):
+    with pytest.raises(terpy.TerpyError, match=f"{next(iter(option))} must be"):
+        train(**option)

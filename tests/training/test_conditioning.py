@@ -1,0 +1,77 @@
+"""What `train` does to the networks' gradients before Adam sees them."""
+
+import pytest
+import torch
+from torch import nn
+
+from terpy.runtime.ranks import ProcessGroup
+from terpy.training.centring import UNDAMPED_READINGS, centred_gradients
+from terpy.training.whitening import MEASURE_EVERY, Whitening
+from tests.training.small_task import TASK, train
+
+
+def gradients(layer, inputs, slopes):
+    """The weights' gradient as it is, and once the whitening has settled."""
+    whitening = Whitening(layer, ProcessGroup())
+    for measurement in range(40):
+        layer.zero_grad()
+        with whitening.measuring(measurement * MEASURE_EVERY):
+            (layer(inputs) * slopes).sum().backward()
+        plain = layer.weight.grad.clone()
+        whitening.apply()
+    return plain.flatten(1), layer.weight.grad.flatten(1)
+
+
+def inverse_root(rows):
+    moments, directions = torch.linalg.eigh(rows.T @ rows / len(rows))
+    return directions * (1 + moments / moments.mean()).rsqrt() @ directions.T
+
+
+def test_a_dense_layers_gradient_is_divided_by_the_root_of_its_inputs_moments():
+    torch.manual_seed(0)
+    inputs = torch.randn(500, 4) * torch.tensor([8.0, 4, 2, 1]) @ torch.randn(4, 4)
+    plain, whitened = gradients(nn.Linear(4, 3), inputs, torch.randn(500, 3))
+    torch.testing.assert_close(whitened, plain @ inverse_root(inputs), rtol=0.01, atol=0.01)
+
+
+def test_a_convolutions_inputs_are_its_patches():
+    torch.manual_seed(0)
+    images = torch.randn(20, 2, 5, 5) * torch.tensor([3.0, 1])[:, None, None] + 2
+    layer = nn.Conv2d(2, 3, (1, 3), padding="same").to(memory_format=torch.channels_last)
+    plain, whitened = gradients(layer, images, torch.randn(20, 3, 5, 5))
+    patches = nn.functional.unfold(images, (1, 3), padding=(0, 1)).mT.flatten(0, 1)
+    torch.testing.assert_close(whitened, plain @ inverse_root(patches), rtol=0.02, atol=0.5)
+
+
+def test_inputs_that_are_all_zero_give_no_nan():
+    assert not gradients(nn.Linear(4, 3), torch.zeros(9, 4), torch.ones(9, 3))[1].any()
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda: nn.utils.parametrizations.weight_norm(nn.Linear(3, 3)),
+        lambda: nn.LazyLinear(3),
+        lambda: nn.Sequential(
+            nn.Unflatten(1, (3, 1, 1)), nn.Conv2d(3, 3, 1, groups=3), nn.Flatten()
+        ),
+        lambda: nn.Sequential(shared := nn.Linear(3, 3), nn.ReLU(), shared),
+    ],
+)
+def test_unusual_layers_still_learn(build):
+    torch.manual_seed(0)
+    losses = [record["loss"] for record in train(nets={"read": build()}, steps=150).history[1:]]
+    assert losses[-1] < 0.8 * losses[0]
+
+
+@pytest.mark.parametrize("readings", [2, 40])
+def test_only_what_many_readings_share_is_damped(readings):
+    torch.manual_seed(0)
+    networks = TASK.module(nets={"read": nn.Identity()}).nets
+    tensors = torch.zeros(1, 5, readings, 3, requires_grad=True)
+    slopes = torch.randn_like(tensors) + 1
+    with centred_gradients(networks):
+        (networks(TASK.program.nets[0], tensors) * slopes).sum().backward()
+    given, got = slopes.mean((0, 1, 2)), tensors.grad.mean((0, 1, 2))
+    torch.testing.assert_close(got, given * min(1, UNDAMPED_READINGS / readings))
+    torch.testing.assert_close(tensors.grad - got, slopes - given)
