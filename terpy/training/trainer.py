@@ -186,10 +186,7 @@ class Trainer:
             generator.manual_seed(generator.initial_seed() + state["steps"])
         torch.default_generator.set_state(state["global_generator"])
         self.schedule = PlateauSchedule(**state["schedule"])
-        saved = state.get("whitening", {})  # Format 1 has none.
-        self.whitening.state = {
-            name: saved[name] for name in self.whitening.layers if name in saved
-        }
+        self.whitening.load(state.get("whitening", {}))  # Older saves have none.
         self.specialisation.set_candidate(state["specialised"])
         vars(self).update({name: state[name] for name in SAVED})
         self.window = self.window.to(self.model.epsilon)

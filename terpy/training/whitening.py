@@ -29,19 +29,21 @@ class Whitening:
         self.layers = {name: layer for name, layer in networks.named_modules() if _learns(layer)}
         self.ranks = ranks
         self.inputs: dict[str, Tensor] = {}
+        self.measured = False
         self.state: dict[str, list[Tensor]] = {}
         """Each layer's leading directions as columns, their moments, and the share to remove."""
 
     @contextmanager
     def measuring(self, step: int) -> Iterator[None]:
         """Note what the layers read meanwhile, at the steps that measure."""
+        self.measured = step % MEASURE_EVERY == 0
         with ExitStack() as hooks:
-            for name, layer in self.layers.items() if step % MEASURE_EVERY == 0 else ():
+            for name, layer in self.layers.items() if self.measured else ():
                 hooks.enter_context(layer.register_forward_hook(partial(self._note, name)))
             yield
 
     def _note(self, name: str, layer: Layer, arguments: tuple[Tensor, ...], result: Tensor) -> None:
-        if arguments and result.numel():
+        if arguments and _is_plain(arguments[0]) and result.numel():
             self.inputs[name] = _rows(layer, arguments[0].detach(), result).to(
                 torch.float32, copy=True
             )
@@ -49,13 +51,27 @@ class Whitening:
     @torch.no_grad()
     def apply(self) -> None:
         """Change the gradients in place."""
-        while self.inputs:
-            self._track(*self.inputs.popitem())
+        if self.measured:
+            # A layer that reads only some tensors may have had none in another rank.
+            by_rank = self.ranks.gather(list(self.inputs))
+            for name in sorted(set(self.inputs).intersection(*by_rank)):
+                self._track(name, self.inputs[name])
+            self.inputs.clear()
+            self.measured = False
         for name, (directions, _, removed) in self.state.items():
             if (gradient := self.layers[name].weight.grad) is not None:
                 directions, removed = directions.to(gradient), removed.to(gradient)
                 along = gradient.flatten(1) @ directions * removed
                 gradient -= (along @ directions.T).view(gradient.shape)
+
+    def load(self, saved: dict[str, list[Tensor]]) -> None:
+        self.state = {name: saved[name] for name in self.layers if name in saved}
+        for name, parts in self.state.items():
+            size = self.layers[name].weight.shape[1:].numel()
+            count = min(size, DIRECTIONS)
+            shapes = [getattr(part, "shape", None) for part in parts]
+            if shapes != [(size, count), (count,), (count,)]:
+                raise ValueError(f"the whitening of {name} does not fit that layer")
 
     def _track(self, name: str, rows: Tensor) -> None:
         """One step of subspace iteration, averaged with the last."""
@@ -73,9 +89,18 @@ class Whitening:
 
 
 def _learns(layer: nn.Module) -> bool:
-    """A weight that is computed from others, as under `weight_norm`, has no gradient of its own."""
-    is_dense = isinstance(layer, Layer) and getattr(layer, "groups", 1) == 1
+    # With a `forward` of its own, a subclass may multiply something other than its argument.
+    is_stock = type(layer).forward in (nn.Linear.forward, nn.Conv2d.forward)
+    is_dense = is_stock and getattr(layer, "groups", 1) == 1
+    # A weight that is computed from others, as under `weight_norm`, has no gradient of its own.
     return is_dense and isinstance(layer.weight, nn.Parameter) and layer.weight.requires_grad
+
+
+def _is_plain(inputs: Tensor) -> bool:
+    """Real, dense, and of use after the call, as a tensor inside `vmap` is not."""
+    is_dense = inputs.layout == torch.strided and not inputs.is_nested
+    is_wrapped = torch._C._functorch.is_functorch_wrapped_tensor(inputs)
+    return is_dense and inputs.is_floating_point() and not is_wrapped
 
 
 def _rows(layer: Layer, inputs: Tensor, result: Tensor) -> Tensor:

@@ -1,9 +1,14 @@
 """What `train` does to the networks' gradients before Adam sees them."""
 
+import json
+from dataclasses import replace
+
 import pytest
 import torch
 from torch import nn
 
+import terpy
+from terpy.data.archive import read_archive
 from terpy.runtime.ranks import ProcessGroup
 from terpy.training.centring import UNDAMPED_READINGS, centred_gradients
 from terpy.training.whitening import MEASURE_EVERY, Whitening
@@ -47,6 +52,21 @@ def test_inputs_that_are_all_zero_give_no_nan():
     assert not gradients(nn.Linear(4, 3), torch.zeros(9, 4), torch.ones(9, 3))[1].any()
 
 
+class Quadratic(nn.Linear):
+    def forward(self, tensors):
+        return super().forward(torch.cat([tensors, tensors[:, :2] ** 2], 1))
+
+
+class Mapped(nn.Sequential):
+    def forward(self, tensors):
+        return torch.vmap(self[0])(tensors)
+
+
+class Sparse(nn.Sequential):
+    def forward(self, tensors):
+        return self[0](tensors.to_sparse())
+
+
 @pytest.mark.parametrize(
     "build",
     [
@@ -56,12 +76,43 @@ def test_inputs_that_are_all_zero_give_no_nan():
             nn.Unflatten(1, (3, 1, 1)), nn.Conv2d(3, 3, 1, groups=3), nn.Flatten()
         ),
         lambda: nn.Sequential(shared := nn.Linear(3, 3), nn.ReLU(), shared),
+        lambda: Quadratic(5, 3),
+        lambda: Mapped(nn.Linear(3, 3)),
+        lambda: Sparse(nn.Linear(3, 3)),
     ],
 )
 def test_unusual_layers_still_learn(build):
     torch.manual_seed(0)
     losses = [record["loss"] for record in train(nets={"read": build()}, steps=150).history[1:]]
     assert losses[-1] < 0.8 * losses[0]
+
+
+def test_a_layer_is_measured_only_if_it_read_something_in_every_rank():
+    class WithAnother(ProcessGroup):
+        def gather(self, item):
+            return [item, ["1", "2"]]
+
+    layers = nn.Sequential(*(nn.Linear(3, 3) for _ in range(3)))
+    whitening = Whitening(layers, WithAnother())
+    with whitening.measuring(0):
+        layers[2](layers[:2](torch.ones(4, 3))[:0])
+    whitening.apply()
+    assert list(whitening.state) == ["1"]
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda parts: parts[:2], lambda parts: parts[::-1], lambda _: [1, 2, 3]]
+)
+def test_a_save_with_a_damaged_whitening_is_refused(damage, tmp_path):
+    train(steps=1, save=(path := tmp_path / "model"))
+    archive = read_archive(path)
+    state = json.loads(archive.fields["training"])
+    layer = dict(state["items"])["whitening"]["items"][0]
+    layer[1] = damage(layer[1])
+    with path.open("wb") as file:
+        replace(archive, fields=archive.fields | {"training": json.dumps(state)}).write(file)
+    with pytest.raises(terpy.DataError, match=r"is damaged.*whitening"):
+        train(steps=2, resume=path)
 
 
 @pytest.mark.parametrize("readings", [2, 40])
