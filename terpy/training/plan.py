@@ -45,6 +45,8 @@ class Plan:
     samples: int = SAMPLES
     lr: float = NETWORK_RATE
     epochs: int | None = None
+    centred: bool = False
+    whitened: bool = False
 
     @property
     def inference_options(self) -> InferenceOptions:
@@ -87,6 +89,9 @@ class PlanOptions:
             samples=int(self.inference.samples),
             lr=float(self.lr or NETWORK_RATE),
             epochs=self.epochs and int(self.epochs),
+            centred=True,
+            # A search ends soon after its program is found, and whitening then only overfits.
+            whitened=not lowered.layout.choices.cells,
         )
 
 

@@ -1,6 +1,7 @@
 """One training run: its step, its checks, and the state that resumes it."""
 
 from collections.abc import Iterable
+from contextlib import nullcontext
 from dataclasses import asdict
 from typing import Any
 
@@ -52,7 +53,8 @@ class Trainer:
         self.schedule = PlateauSchedule(LEAST_GAIN * tensors, step_cost)
         self.parameters = list(model.parameters())
         self.specialisation = Specialisation(model)
-        self.whitening = Whitening(model.nets, ranks)
+        self.whitening = Whitening(model.nets if plan.whitened else torch.nn.Module(), ranks)
+        self.centred = plan.centred
         self.steps = 0
         self.best = 0
         self.accuracy = 0.0
@@ -93,7 +95,7 @@ class Trainer:
         batch = model.batch(self.source.batch(self.steps))
         with (
             self.whitening.measuring(self.steps),
-            centred_gradients(model.nets),
+            centred_gradients(model.nets) if self.centred else nullcontext(),
             information_penalties(model.nets, searching) as penalties,
         ):
             loss = (alone or model).loss(batch)

@@ -36,7 +36,7 @@ class Whitening:
     @contextmanager
     def measuring(self, step: int) -> Iterator[None]:
         """Note what the layers read meanwhile, at the steps that measure."""
-        self.measured = step % MEASURE_EVERY == 0
+        self.measured = bool(self.layers) and step % MEASURE_EVERY == 0
         with ExitStack() as hooks:
             for name, layer in self.layers.items() if self.measured else ():
                 hooks.enter_context(layer.register_forward_hook(partial(self._note, name)))

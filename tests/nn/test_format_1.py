@@ -44,9 +44,7 @@ def test_a_cnn_gives_the_same_logits_in_a_new_run():
     assert_logits(result, "cnn-run-v1")
 
 
-def test_a_run_with_a_cnn_resumes_on_the_same_course(tmp_path, monkeypatch):
-    # The recorded course is of plain gradients, and shows that Adam's moments find their weights.
-    monkeypatch.setattr("terpy.training.whitening.Whitening.apply", lambda _: None)
+def test_a_run_with_a_cnn_resumes_on_the_same_course(tmp_path):
     path = shutil.copy(FIXTURES / "cnn-run-v1.safetensors", tmp_path)
     result = terpy.train(terpy.restore(path).program.task, resume=path, steps=25, threads=1)
     assert_logits(result, "five steps on", tolerance=2e-3)

@@ -12,7 +12,12 @@ from terpy.data.archive import read_archive
 from terpy.runtime.ranks import ProcessGroup
 from terpy.training.centring import UNDAMPED_READINGS, centred_gradients
 from terpy.training.whitening import MEASURE_EVERY, Whitening
-from tests.training.small_task import TASK, train
+from tests.training.small_task import RISING, TASK, codes, weights
+
+
+def train(**options):
+    """On a task with no unknowns, since a search is not whitened."""
+    return terpy.train(RISING, pools={"codes": codes()}, threads=1, **options)
 
 
 def gradients(layer, inputs, slopes):
@@ -126,3 +131,8 @@ def test_only_what_many_readings_share_is_damped(readings):
     given, got = slopes.mean((0, 1, 2)), tensors.grad.mean((0, 1, 2))
     torch.testing.assert_close(got, given * min(1, UNDAMPED_READINGS / readings))
     torch.testing.assert_close(tensors.grad - got, slopes - given)
+
+
+def test_a_whitened_run_resumes_exactly(tmp_path):
+    train(steps=13, save=(path := tmp_path / "model"))
+    assert (weights(train(steps=25, resume=path)) == weights(train(steps=25))).all()
