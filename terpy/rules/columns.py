@@ -1,5 +1,6 @@
 """What kind of values a column holds, and reading its cells as that kind."""
 
+import math
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -67,6 +68,20 @@ class Column:
             return cells.to_numpy(np.float64, na_value=np.nan)
         return read_numbers(_number_texts(cells))
 
+    def text(self, number: float) -> str:
+        """A value of a numeric column, in the column's own form."""
+        return repr(number).removesuffix(".0")
+
+    def cut_between(self, low: float, high: float) -> float:
+        """A short number that is at least `low` and less than `high`, near the middle."""
+        if math.isinf(low) or math.isinf(high):
+            return math.nextafter(high, low) if math.isinf(low) else low
+        middle, quarter = low / 2 + high / 2, high / 4 - low / 4
+        if (low.is_integer() and high == low + 1) or not quarter:
+            return low
+        cut = round(middle, -math.floor(math.log10(quarter) + math.log10(2)))
+        return cut if low <= cut < high else low
+
     def keys(self, cells: Cells) -> pd.Categorical:
         texts = spellings(cells)
         return _recoded(texts.codes, [self.key(text) for text in texts.categories])
@@ -85,6 +100,10 @@ def spellings(cells: Cells) -> pd.Categorical:
     """The cells as text, with "" for a missing one and 1 for 1.0."""
     codes, texts = _distinct_texts(cells)
     return _recoded(codes, [re.sub(r"^(-?\d+)[.,]0$", r"\1", text) for text in texts])
+
+
+def spelling(value: object) -> str:
+    return str(spellings(pd.Series([value]))[0])
 
 
 def _distinct_texts(cells: Cells) -> tuple[NDArray[np.intp], list[str]]:

@@ -40,7 +40,7 @@ class Condition:
         name, value = quoted(self.column.name), self.value
         if value is None:
             return f"{name} is {'missing' if self.operator == '=' else 'not missing'}"
-        text = quoted(value) if isinstance(value, str) else repr(value).removesuffix(".0")
+        text = quoted(value) if isinstance(value, str) else self.column.text(value)
         return f"{name} {self.operator} {text}" + " or missing" * self.or_missing
 
 

@@ -1,6 +1,5 @@
 """The yes-or-no questions that rules may ask of a column: the bits that the formula sees."""
 
-import math
 import re
 from typing import NamedTuple
 
@@ -48,7 +47,7 @@ def about_numbers(column: Column, values: NDArray[np.float64], cuts: int) -> lis
         shares = np.sin(np.linspace(0, np.pi / 2, cuts + 2)[1:-1]) ** 2 * counts.sum()
         gaps = np.unique(np.searchsorted(counts.cumsum(), shares).clip(max=gaps[-1]))
     for gap in gaps:
-        cut = _round_between(float(distinct[gap]), float(distinct[gap + 1]))
+        cut = column.cut_between(float(distinct[gap]), float(distinct[gap + 1]))
         questions.append(
             Question(Condition(column, "<=", cut, missing), Condition(column, ">", cut))
         )
@@ -78,12 +77,3 @@ def _equalities(
     if distinct == len(values) == 2:
         return [Question(Condition(column, "=", values[1]), Condition(column, "=", values[0]))]
     return [Question(Condition(column, "!=", v), Condition(column, "=", v)) for v in values]
-
-
-def _round_between(low: float, high: float) -> float:
-    """A short number that is at least `low` and less than `high`, near the middle."""
-    middle, quarter = low / 2 + high / 2, high / 4 - low / 4
-    if (low.is_integer() and high == low + 1) or not quarter:
-        return low
-    cut = round(middle, -math.floor(math.log10(quarter) + math.log10(2)))
-    return cut if low <= cut < high else low
