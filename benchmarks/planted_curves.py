@@ -15,7 +15,9 @@ from torch import nn
 from terpy.nn.dnf import DNF
 from terpy.nn.training import optimizer
 
-SEEDS, STEPS, EVERY, BATCH = 5, 400, 10, 64
+SEEDS, STEPS, EVERY, BATCH = 5, 1500, 10, 64
+SETTLED = 250
+"""The step from which a curve should hold."""
 MODELS = ["bop-noise", "bop", "ste-noise", "ste", "surrogate", "gumbel", "MLP", "linear"]
 
 
@@ -58,7 +60,8 @@ def main() -> None:
         mean = np.mean([curve(name, seed) for seed in range(SEEDS)], 0)
         style = "--" if name in ("MLP", "linear") else "-"
         axes.plot(range(0, STEPS + 1, EVERY), mean, style, label=f"{name}, {mean[-1]:.1f}%")
-        print(f"{name}: {mean[-1]:.1f}%")
+        lowest = mean[SETTLED // EVERY :].min()
+        print(f"{name}: {mean[-1]:.1f}% at the end, at least {lowest:.1f}% from step {SETTLED}")
     axes.set(xlabel=f"steps of {BATCH} rows", ylabel="held-out accuracy, %")
     axes.set_title(f"A planted formula of 5 rules × 3 literals, mean of {SEEDS} seeds")
     axes.grid(alpha=0.3)

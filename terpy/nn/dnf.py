@@ -16,6 +16,13 @@ ABSENT, POSITIVE, NEGATIVE = range(3)
 FLOOR = 1e-4
 """Added to a factor inside a logarithm, so that a rule that fails still has a gradient."""
 
+MARGIN = 1e-4
+"""How far a training output stays from 0 and 1: too little to move a loss, yet clear of rounding.
+
+A right rule learns to have no noise. Its rows would then be exactly at their target, where a loss
+on `abs(output - target)` has no slope, and with nothing to hold the rule, Bop would flip it away.
+"""
+
 LEAST_LOG = -30.0
 """Smaller products would become denormal numbers, which are very slow."""
 
@@ -34,7 +41,8 @@ class DNF(nn.Module):
     positive (P) or negative (N). The output is `1 - Π_j (1 - S_j r_j)`, where S switches rules on.
 
     It maps bits or probabilities `[batch, inputs]` to `[batch]`. With `restarts`, that many
-    independent formulas give `[restarts, batch]`, and each may have a batch of its own.
+    independent formulas give `[restarts, batch]`, and each may have a batch of its own. In
+    training mode the output is never exactly 0 or 1.
 
     >>> DNF(inputs=10, restarts=4)(torch.ones(32, 10)).shape
     torch.Size([4, 32])
@@ -81,7 +89,9 @@ class DNF(nn.Module):
         conjoin = self._conjoin_bits if are_bits else _conjoin
         holds = conjoin(x.to(on.dtype), positive, negative)
         size = (on * (1 + (positive + negative).sum(-1))).sum(-1)
-        return 1 - (1 - on[..., None] * holds).prod(-2), size
+        none_holds = (1 - on[..., None] * holds).prod(-2)
+        margin = MARGIN if self.training else 0
+        return torch.rsub(none_holds, 1 - margin, alpha=1 - 2 * margin), size
 
     def _conjoin_bits(self, x: Tensor, positive: Tensor, negative: Tensor) -> Tensor:
         """`_conjoin` as one matrix product. Its gradient is right for the weights, not for x."""

@@ -10,6 +10,7 @@ from terpy.nn.dnf import DNF
 from terpy.nn.training import optimizer
 
 BITS = torch.tensor(list(product([0.0, 1.0], repeat=4)))
+WANTED = [frozenset([(0, True), (1, False)]), frozenset([(2, True), (3, True)])]
 
 
 def seeded(seed=0):
@@ -34,15 +35,37 @@ def test_each_method_trains_it_and_the_formula_is_the_model(method):
 
 @pytest.mark.parametrize("method", ["bop-noise", "ste-noise", "gumbel", "surrogate"])
 def test_it_learns_a_formula(method):
-    wanted = [frozenset([(0, True), (1, False)]), frozenset([(2, True), (3, True)])]
-    y = torch.tensor(evaluate(wanted)).float()
+    y = torch.tensor(evaluate(WANTED)).float()
     model = DNF(4, rules=16, method=method, generator=seeded())
     update = optimizer(model)
     for _ in range(200):
         update.zero_grad()
         (model(BITS) - y).square().mean().backward()
         update.step()
-    assert model.formula() == wanted
+    assert model.formula() == WANTED
+
+
+def test_noisy_bop_keeps_a_formula_once_its_noise_is_gone():
+    y = torch.tensor(evaluate(WANTED)).float()
+    model = DNF(4, rules=16, restarts=4, generator=seeded())
+    update = optimizer(model, 0.005)
+    for step in range(300):
+        update.zero_grad()
+        (-torch.log(1.3 - (model(BITS) - y).abs())).mean(-1).sum().backward()
+        update.step()
+        if step >= 100:
+            assert [model.formula(restart) for restart in range(4)] == [WANTED] * 4
+    assert model.switches.noise.min() <= 0
+
+
+@pytest.mark.parametrize("through_inputs", [False, True])
+def test_a_row_that_is_right_keeps_its_slope(through_inputs):
+    model = DNF(4, rules=3, method="bop", generator=seeded())
+    y = model.eval()(BITS)
+    output = model.train()(BITS.clone().requires_grad_(through_inputs))
+    (slope,) = torch.autograd.grad((output - y).abs().sum(), output)
+    assert y.unique().tolist() == [0, 1]
+    assert torch.equal(slope, 1 - 2 * y)
 
 
 def test_the_matrix_product_agrees_with_the_direct_one():
