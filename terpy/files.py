@@ -6,6 +6,7 @@ What a write may replace is decided in `terpy.data.overwriting`.
 import filecmp
 import os
 import stat
+import unicodedata
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -28,14 +29,33 @@ def as_path(given: object, name: str) -> Path:
     return Path(given)
 
 
+def read_bytes(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise DataError(f"cannot read {path}: {error.strerror}") from None
+
+
 def read_text(path: Path) -> str:
     """The text of a UTF-8 file, without a byte-order mark and with plain line ends."""
     try:
-        return path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise DataError(f"cannot read {path}: {error.strerror}") from None
+        return plain_line_ends(read_bytes(path).decode("utf-8-sig"))
     except UnicodeDecodeError:
         raise DataError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+
+
+def plain_line_ends(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def composed(text: str) -> str:
+    """One spelling for ü, which may also be saved as u and a combining mark."""
+    return unicodedata.normalize("NFC", text)
+
+
+def fold(text: str) -> str:
+    """The text without differences of letter case, spacing and Unicode composition."""
+    return composed(" ".join(composed(text).split()).casefold())
 
 
 def make_folder(path: Path) -> None:

@@ -2,6 +2,8 @@
 
 import struct
 import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +13,9 @@ from terpy.errors import DataError
 
 MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}
 """Pillow's mode for each number of channels."""
+
+DEPTHS = (8, 12, 16, 24, 32)
+"""The bits that deep greys may use. Their files seldom say."""
 
 UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -64,14 +69,32 @@ def describe_tensor(shape: tuple[int, ...]) -> str:
     return f"tensor({', '.join(map(str, shape))})"
 
 
-def read_picture(path: Path, shape: tuple[int, ...]) -> np.ndarray:
+def read_picture(path: Path, shape: tuple[int, ...], peak: float = 0) -> np.ndarray:
+    """`peak` is the `brightest` of the pictures that must share a scale with this one."""
+    with _opened(path) as picture:
+        return fit_picture(picture, shape, peak)
+
+
+def brightest(paths: Iterable[Path]) -> float:
+    """The highest level in those pictures that have more than 8 bits of grey."""
+    peak = 0.0
+    for path in paths:
+        # Reading a picture is what reports its damage.
+        with suppress(DataError), _opened(path) as picture:
+            if _is_deep(picture):
+                peak = max(peak, float(_levels(picture).max()))
+    return peak
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Image.Image]:
     try:
         # Pillow warns of each damaged tag that it skips.
         with (
             warnings.catch_warnings(action="ignore", category=UserWarning),
             Image.open(path) as picture,
         ):
-            return fit_picture(picture, shape)
+            yield picture
     except DataError:
         raise
     except (OSError, SyntaxError, ValueError, struct.error, Image.DecompressionBombError) as error:
@@ -79,7 +102,7 @@ def read_picture(path: Path, shape: tuple[int, ...]) -> np.ndarray:
         raise DataError(f"cannot read the picture {path} ({reason})") from None
 
 
-def fit_picture(picture: Image.Image, shape: tuple[int, ...]) -> np.ndarray:
+def fit_picture(picture: Image.Image, shape: tuple[int, ...], peak: float = 0) -> np.ndarray:
     """Any picture, turned upright and resized, as uint8 of the tensor shape `shape`."""
     channels = shape[0] if len(shape) == 3 else 1
     if len(shape) not in (2, 3) or channels not in MODES:
@@ -87,7 +110,7 @@ def fit_picture(picture: Image.Image, shape: tuple[int, ...]) -> np.ndarray:
             f"pictures cannot fill {describe_tensor(shape)}; "
             "declare tensor(channels, height, width), with 1 to 4 channels"
         )
-    picture = _eight_bit(_upright(picture))
+    picture = _eight_bit(_upright(picture), peak)
     if picture.has_transparency_data and "A" not in MODES[channels]:
         # On grey, both dark and light strokes stay visible.
         ground = Image.new("RGBA", picture.size, "grey")
@@ -106,9 +129,24 @@ def _upright(picture: Image.Image) -> Image.Image:
     return picture if turn is None else picture.transpose(turn)
 
 
-def _eight_bit(picture: Image.Image) -> Image.Image:
+def _is_deep(picture: Image.Image) -> bool:
+    return picture.mode[0] in "IF"
+
+
+def _levels(picture: Image.Image) -> np.ndarray:
+    return np.asarray(np.nan_to_num(np.asarray(picture, float), posinf=0, neginf=0))
+
+
+def _eight_bit(picture: Image.Image, peak: float) -> Image.Image:
     """Pillow's own conversion clips deep greys at 255, where they need scaling."""
-    if picture.mode[0] not in "IF":
+    if not _is_deep(picture):
         return picture
-    levels = np.nan_to_num(np.asarray(picture)) * (255 if picture.mode == "F" else 1 / 257)
-    return Image.fromarray(levels.round().clip(0, 255).astype(np.uint8))
+    levels = _levels(picture)
+    peak = max(peak, levels.max())
+    # Filters leave floats a little over white, so only twice that means another scale.
+    if picture.mode == "F":
+        whites = [1, *(2**bits - 1 for bits in DEPTHS)]
+        white = next((white for white in whites if peak < 2 * white), peak)
+    else:
+        white = next((2**bits - 1 for bits in DEPTHS if peak < 2**bits), peak)
+    return Image.fromarray((levels * (255 / white)).round().clip(0, 255).astype(np.uint8))

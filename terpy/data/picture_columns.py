@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from terpy.data.images import read_picture
+from terpy.data.images import brightest, read_picture
 from terpy.errors import DataError
 from terpy.language import typed as t
 from terpy.language.types import Tensor, cell_name, cell_type, full_shape, shape
@@ -35,7 +35,8 @@ def read_pictures(
     """Paths are relative to `folder`. `place` says where the n-th example is."""
     kind = cell_type(port.type)
     assert isinstance(kind, Tensor)
-    read = cache(lambda path: read_picture(folder / path, kind.shape))
+    peak = brightest({folder / path for path in named_pictures(column, port)})
+    read = cache(lambda path: read_picture(folder / path, kind.shape, peak))
     pictures = np.empty((len(column), *full_shape(port.type)), np.uint8)
     for row, value in enumerate(column):
         try:

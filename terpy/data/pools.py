@@ -8,9 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
-from terpy.data.images import as_tensor_layout, describe_tensor, read_picture
+from terpy.data.images import as_tensor_layout, brightest, describe_tensor, read_picture
 from terpy.data.npz import load_arrays
 from terpy.errors import DataError, unknown_name
+from terpy.files import composed
 from terpy.runtime.overhead import uncharged
 
 HELD_OUT_EVERY = 5
@@ -51,9 +52,13 @@ def read_pool(
     stands for.
     """
     with naming_pool(name), uncharged():
-        read = _read_folder if path.is_dir() else _read_npz
-        images, labels, is_test = read(path, shape)
-        return split_pool(images, _positions(labels, values, first), values, is_test)
+        if path.is_dir():
+            return _read_folder(path, values, first, shape)
+        images, labels, is_test = _read_npz(path, shape)
+        positions = _positions(labels, values, first)
+        kept = positions >= 0 if positions.min(initial=0) < 0 else slice(None)
+        is_test = None if is_test is None else is_test[kept]
+        return split_pool(images[kept], positions[kept], values, is_test)
 
 
 @contextmanager
@@ -116,24 +121,39 @@ def _read_npz(path: Path, shape: tuple[int, ...]) -> Contents:
 
 def picture_files(path: Path) -> list[Path]:
     """The files that a pool's folder holds, relative to it."""
-    found = sorted(
-        file.relative_to(path)
-        for file in path.glob("*/**/*")
-        if file.suffix.lower() in PICTURE_SUFFIXES and file.is_file()
-    )
-    # Archivers and editors leave hidden copies that have a picture's suffix.
-    return [file for file in found if not any(p.startswith((".", "__")) for p in file.parts)]
+    found = (file.relative_to(path) for file in _pictures_under(path, frozenset()))
+    return sorted(file for file in found if len(file.parts) > 1)
 
 
-def _read_folder(path: Path, shape: tuple[int, ...]) -> Contents:
+def _pictures_under(folder: Path, above: frozenset[Path]) -> Iterator[Path]:
+    """Links are followed, unless they lead back to a folder above."""
+    if (real := folder.resolve()) in above:
+        return
+    for entry in folder.glob("*"):
+        # Archivers and editors leave hidden copies that have a picture's suffix.
+        if entry.name.startswith((".", "__")):
+            continue
+        if entry.is_dir():
+            yield from _pictures_under(entry, above | {real})
+        elif entry.suffix.lower() in PICTURE_SUFFIXES and entry.is_file():
+            yield entry
+
+
+def _read_folder(path: Path, values: Sequence[str], first: int, shape: tuple[int, ...]) -> Pool:
     if not (files := picture_files(path)):
         raise DataError(f"{path} has no subfolder with pictures; it needs one for each value")
-    images = np.stack([read_picture(path / file, shape) for file in files])
-    return images, np.array([file.parts[0] for file in files]), None
+    positions = _positions(np.array([file.parts[0] for file in files]), values, first)
+    paths = [path / file for file, position in zip(files, positions, strict=True) if position >= 0]
+    peak = brightest(paths)
+    images = np.stack([read_picture(each, shape, peak) for each in paths])
+    return split_pool(images, positions[positions >= 0], values)
 
 
 def _positions(labels: np.ndarray, values: Sequence[str], first: int) -> np.ndarray:
-    """Each label's position in the type. Numbers are read all as values or all as positions."""
+    """Each label's position in the type. Numbers are read all as values or all as positions.
+
+    If every value is there by name, the labels of further classes give -1.
+    """
     distinct, inverse = np.unique(labels, return_inverse=True)
     texts = [_label_text(label) for label in distinct.tolist()]
     by_position = {str(position): position for position in range(len(values))}
@@ -144,6 +164,11 @@ def _positions(labels: np.ndarray, values: Sequence[str], first: int) -> np.ndar
         found = [reading.get(text, reading.get(text.casefold())) for text in texts]
         if None not in found:
             return np.array(found, np.int64)[inverse]
+    by_name = {value.casefold(): position for position, value in enumerate(values)}
+    named = [by_name.get(text.casefold(), -1) for text in texts]
+    is_whole = distinct.dtype.kind != "f" or (distinct % 1 == 0).all()
+    if is_whole and set(named) >= set(range(len(values))):
+        return np.array(named, np.int64)[inverse]
     stranger = next(text for text in texts if not {text, text.casefold()} & by_value.keys())
     raise DataError(f"a label is outside its type: {unknown_name('value', stranger, values)}")
 
@@ -153,5 +178,5 @@ def _label_text(label: object) -> str:
     text = label.decode(errors="replace") if isinstance(label, bytes) else str(label)
     if isinstance(label, int | float) and float(label).is_integer():
         return str(int(label))
-    text = text.strip()
+    text = composed(text.strip())
     return (text.lstrip("0") or "0") if text.isdecimal() else text
