@@ -14,6 +14,7 @@ from terpy.data.examples import UNOBSERVED, Examples, column_of, position_type
 from terpy.data.images import as_tensor_layout
 from terpy.data.picture_columns import named_pictures, read_pictures
 from terpy.errors import DataError, unknown_name
+from terpy.files import fold
 from terpy.language import typed as t
 from terpy.language.types import Tensor, cell_type, discrete_cell, shape
 from terpy.language.values import from_python
@@ -91,7 +92,7 @@ def task_names(
 
 
 def _matching(name: str, known: Iterable[str]) -> str | None:
-    alike = [other for other in known if other.strip().casefold() == name.strip().casefold()]
+    alike = [other for other in known if fold(other) == fold(name)]
     return name if name in alike else alike[0] if len(alike) == 1 else None
 
 

@@ -1,4 +1,4 @@
-"""Reading examples from JSON, JSON Lines, CSV and .npz files, and from Python."""
+"""Reading examples from JSON, JSON Lines, CSV, .xlsx and .npz files, and from Python."""
 
 import json
 import re
@@ -22,7 +22,7 @@ from terpy.runtime.overhead import uncharged
 ExampleSource = str | PathLike[str] | Mapping[str, Any] | Iterable[Any] | Examples
 """A file; one array for each name; a DataFrame; or an iterable of records or of batches."""
 
-TABLES = (".csv", ".tsv", ".txt")
+TABLES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm")
 JSON = (".json", ".jsonl", ".ndjson")
 SPACE = re.compile(r"\s*")
 
@@ -97,11 +97,11 @@ def _read_file(path: Path, program: t.Program, rename: Mapping[str, str]) -> lis
         return [RawColumns.of_arrays(load_arrays(path), str(path))]
     if suffix in TABLES:
         # pandas takes as long to import as a small task takes to solve.
-        from terpy.data.table_examples import read_csv_examples
+        from terpy.data.table_examples import read_table_examples
 
-        return [read_csv_examples(path, program, rename)]
+        return [read_table_examples(path, program, rename)]
     if suffix not in JSON:
-        raise DataError(f"{path}: examples must be in a .jsonl, .json, .csv or .npz file")
+        raise DataError(f"{path}: examples must be in a .jsonl, .json, .csv, .xlsx or .npz file")
 
     lines, records = [], []
     for line, record in _json_values(path):

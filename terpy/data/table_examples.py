@@ -1,4 +1,4 @@
-"""Examples in a CSV file or a DataFrame, with one column for each cell: `k`, `x[0]`, `x[1]`."""
+"""Examples in a table's file or a DataFrame, with one column for each cell: `k`, `x[0]`, `x[1]`."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from terpy.data.columns import GIVEN, RawColumns, series_values, task_names
 from terpy.data.examples import column_header
+from terpy.data.forms import DECIMAL_COMMA
 from terpy.data.numbers import read_numbers
 from terpy.data.tables import read_table
 from terpy.errors import DataError
@@ -21,12 +22,13 @@ from terpy.language.values import cell_from_python
 
 HEADER = re.compile(r"(.*?)\s*((?:\[[\s0-9,]{1,40}\]\s*)*)", re.DOTALL)
 BLANKS = ("", "_", "nan", "NaN", "NA", "null")
+GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(?:([,. \u00a0\u202f'’])\d{3})(?:\1\d{3})*")
 
 Cells = dict[tuple[int, ...], "pd.Series[Any]"]
 """The columns of one input or output, by their place in it."""
 
 
-def read_csv_examples(path: Path, program: t.Program, rename: Mapping[str, str]) -> RawColumns:
+def read_table_examples(path: Path, program: t.Program, rename: Mapping[str, str]) -> RawColumns:
     expected = [
         column_header(port.name, (0,) * len(lengths))
         for port in program.inputs + program.outputs
@@ -117,10 +119,26 @@ def _stacked(
     return np.stack(arrays, axis=1).reshape(count, *lengths)
 
 
+def _ungrouped(texts: list[str], decimal_comma: bool) -> list[str]:
+    """Whole numbers without their thousands separators, where those cannot be decimal marks."""
+    grouped = {text: parts[1] for text in texts if (parts := GROUPED.fullmatch(text))}
+    # 1,000 may be one, but beside 1,250 or 1,000,000 among whole numbers it is a thousand.
+    sure = {
+        mark
+        for text, mark in grouped.items()
+        if mark not in ".,"
+        or text.count(mark) > 1
+        or (mark == ("." if decimal_comma else ",") and not text.endswith("000"))
+    }
+    return [
+        text.replace(grouped[text], "") if grouped.get(text) in sure else text for text in texts
+    ]
+
+
 def _cells(column: "pd.Series[str]", kind: Discrete) -> NDArray[Any]:
     codes, texts = pd.factorize(column.to_numpy(object))
     values = []
-    for code, text in enumerate(texts):
+    for code, text in enumerate(_ungrouped(list(texts), column.attrs.get(DECIMAL_COMMA, False))):
         try:
             values.append(
                 None

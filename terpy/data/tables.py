@@ -1,4 +1,4 @@
-"""Reading tables as people save them: any common separator, title lines, blank rows."""
+"""Reading tables as people save them: text or Excel, with titles, blank rows and footers."""
 
 import csv
 import re
@@ -12,20 +12,19 @@ from statistics import median_high
 
 import numpy as np
 import pandas as pd
+from bs4.dammit import UnicodeDammit
 from numpy.typing import NDArray
 
-from terpy.data.numbers import DECIMAL_COMMA, as_numbers, read_numbers
+from terpy.data.footers import Row, without_notes, without_totals
+from terpy.data.forms import DECIMAL_COMMA
 from terpy.errors import DataError, unknown_name
-from terpy.files import read_text
+from terpy.files import fold, plain_line_ends, read_bytes
 
-__all__ = ["as_numbers", "find_column", "fold", "read_numbers", "read_table"]
+__all__ = ["find_column", "fold", "read_table"]
 
 SEPARATORS = ",;\t|"
 SAMPLE_ROWS = 50
 CHUNK_ROWS = 4096
-
-Row = tuple[int, list[str]]
-"""The line on which a row starts, and its cells."""
 
 
 def read_table(path: Path, expected: Collection[str] = ()) -> pd.DataFrame:
@@ -33,25 +32,15 @@ def read_table(path: Path, expected: Collection[str] = ()) -> pd.DataFrame:
 
     `expected` names columns that the caller is looking for, which helps to find the header.
     """
-    text = read_text(path)
     wanted = {fold(name) for name in expected}
-    layouts = [layout for each in SEPARATORS if (layout := _guess_layout(text, each, wanted))]
-    if not re.search(rf"[^\s{SEPARATORS}]", text):
-        raise DataError(f"{path} is empty")
-    if not layouts:
-        raise DataError(f"{path} has no header row; is a quote left open?")
-    layout = max(layouts, key=lambda layout: layout.evidence)
+    read = _open_workbook if path.suffix.lower() in (".xlsx", ".xlsm") else _open_text
+    layout, rows, decimal_comma = read(path, wanted)
     try:
-        table = _read_body(text, layout)
+        table = without_totals(_read_body(rows, layout))
     except DataError as error:
         raise DataError(f"{path}, {error}") from None
-    table.attrs[DECIMAL_COMMA] = layout.separator == ";" and bool(re.search(r",(?<=\d,)\d", text))
+    table.attrs[DECIMAL_COMMA] = decimal_comma
     return table
-
-
-def fold(text: str) -> str:
-    """The text without differences of letter case and spacing."""
-    return " ".join(text.split()).casefold()
 
 
 def find_column(name: str, columns: Iterable[str]) -> str:
@@ -79,6 +68,36 @@ class _Layout:
     evidence: tuple[int, ...]
 
 
+def _open_text(path: Path, wanted: set[str]) -> tuple[_Layout, Iterator[Row], bool]:
+    if not (contents := read_bytes(path)):
+        raise DataError(f"{path} is empty")
+    # It follows a byte-order mark, and otherwise takes the first of these that fits every byte.
+    decoded = UnicodeDammit(contents, user_encodings=["utf-8", "windows-1252"])
+    text = plain_line_ends(decoded.unicode_markup or "")
+    if decoded.contains_replacement_characters or "\0" in text:
+        raise DataError(f"{path} is not a table that terpy reads; save it as CSV UTF-8 or .xlsx")
+    if not re.search(rf"[^\s{SEPARATORS}]", text):
+        raise DataError(f"{path} is empty")
+    layouts = [found for s in SEPARATORS if (found := _guess_layout(_rows(text, s), s, wanted))]
+    if not layouts:
+        raise DataError(f"{path} has no header row; is a quote left open?")
+    layout = max(layouts, key=lambda layout: layout.evidence)
+    decimal_comma = layout.separator == ";" and bool(re.search(r",(?<=\d,)\d", text))
+    return layout, _rows(text, layout.separator), decimal_comma
+
+
+def _open_workbook(path: Path, wanted: set[str]) -> tuple[_Layout, Iterator[Row], bool]:
+    """The first sheet with the most of the wanted columns."""
+    from terpy.data.workbooks import read_sheets  # Only a workbook needs openpyxl.
+
+    sheets = read_sheets(read_bytes(path), path)
+    tables = [(found, rows) for rows in sheets if (found := _guess_layout(iter(rows), "", wanted))]
+    if not tables:
+        raise DataError(f"{path} is empty")
+    layout, rows = max(tables, key=lambda table: table[0].evidence[0])
+    return layout, iter(rows), False
+
+
 def _rows(text: str, separator: str) -> Iterator[Row]:
     """The rows that hold anything."""
     lines = (match.group() for match in re.finditer(r".*\n?", text))
@@ -95,12 +114,12 @@ def _rows(text: str, separator: str) -> Iterator[Row]:
         raise DataError(f"line {line}: {error}; is a quote left open?") from None
 
 
-def _guess_layout(text: str, separator: str, wanted: set[str]) -> _Layout | None:
+def _guess_layout(rows: Iterator[Row], separator: str, wanted: set[str]) -> _Layout | None:
     """Where the header is if this is the separator, and how well the rows agree with it."""
     sample: list[Row] = []
     # A fault is reported when the body is read, if this is the separator.
     with suppress(DataError):
-        sample.extend(islice(_rows(text, separator), SAMPLE_ROWS))
+        sample.extend(islice(rows, SAMPLE_ROWS))
     if not sample:
         return None
     filled = [sum(1 for cell in cells if cell.strip()) for _, cells in sample]
@@ -125,21 +144,18 @@ def _fits(cells: list[str], width: int) -> bool:
     return len(cells) >= width and not any(map(str.strip, cells[width:]))
 
 
-def _read_body(text: str, layout: _Layout) -> pd.DataFrame:
+def _read_body(rows: Iterator[Row], layout: _Layout) -> pd.DataFrame:
     names, width = layout.names, len(layout.names)
     for name, count in Counter(filter(None, names)).items():
         if count > 1:
             raise DataError(f"line {layout.header_line}: {count} columns are named '{name}'")
-    rows = (row for row in _rows(text, layout.separator) if row[0] > layout.header_line)
+    rows = without_notes((row for row in rows if row[0] > layout.header_line), width)
     lines: list[int] = []
     chunks = [np.empty((0, width), object)]
     while chunk := list(islice(rows, CHUNK_ROWS)):
         for line, cells in chunk:
             if not _fits(cells, width):
-                raise DataError(
-                    f"line {line}: the row has {len(cells)} cells, but the header on line "
-                    f"{layout.header_line} has {width}; quote cells that hold {layout.separator!r}"
-                )
+                raise _misfit(line, cells, layout)
         lines += [line for line, _ in chunk]
         chunks.append(_stripped(np.array([cells[:width] for _, cells in chunk], object)))
     body = np.concatenate(chunks)
@@ -151,6 +167,18 @@ def _read_body(text: str, layout: _Layout) -> pd.DataFrame:
         if name or body[:, at].any()
     }
     return pd.DataFrame(columns, pd.Index(np.array(lines, int)[is_data]), dtype=object, copy=False)
+
+
+def _misfit(line: int, cells: list[str], layout: _Layout) -> DataError:
+    width = len(layout.names)
+    if len(cells) < width:
+        fix = "complete the row, or delete it if it is not data"
+    else:
+        fix = f"quote cells that hold {layout.separator!r}" if layout.separator else "name them all"
+    return DataError(
+        f"line {line}: the row has {len(cells)} cells, but the header on line "
+        f"{layout.header_line} has {width}; {fix}"
+    )
 
 
 def _stripped(cells: NDArray[np.object_]) -> NDArray[np.object_]:

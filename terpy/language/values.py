@@ -6,6 +6,7 @@ from numbers import Real
 from typing import Any
 
 from terpy.errors import DataError, did_you_mean
+from terpy.files import composed
 from terpy.language import syntax as s
 from terpy.language.types import (
     Array,
@@ -23,6 +24,7 @@ from terpy.language.types import (
 
 TRUTHS = {"false": 0, "true": 1}
 NUMBER = re.compile(r"[-+]?[0-9]{1,1300}([.,][0-9]{0,40})?([eE][-+]?[0-9]{1,3})?")
+GROUPED = re.compile(r"[-+]?[1-9][0-9]{0,2}([,.'\s][0-9]{3}){1,9}")
 
 
 def from_python(given: Any, kind: Type, name: str, blanks: bool = False) -> Value:
@@ -52,11 +54,13 @@ def cell_from_python(given: Any, kind: Discrete, name: str) -> int:
     if isinstance(number, Real) and kind.low <= number < kind.high and number % 1 == 0:  # type: ignore[operator]
         return int(number)  # type: ignore[call-overload, no-any-return]
     hint = did_you_mean(given, kind.members) if isinstance(kind, Enum) and number is None else ""
+    if isinstance(kind, Int) and isinstance(given, str) and GROUPED.fullmatch(given.strip()):
+        hint = f"if that has a thousands separator, write {re.sub('[^-0-9]', '', given)}"
     raise DataError(f"{name} is {kind}, and cannot be {_brief(given)}" + (hint and f"; {hint}"))
 
 
 def _read_word(text: str, kind: Discrete) -> int | Fraction | None:
-    word = text.strip()
+    word = composed(text.strip())
     if isinstance(kind, Enum):
         alike = [member for member in kind.members if member.casefold() == word.casefold()]
         if word in alike or len(alike) == 1:

@@ -1,25 +1,31 @@
 """What kind of values a column holds, and reading its cells as that kind."""
 
-import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from terpy.data.tables import as_numbers, fold, read_numbers, read_table
+from terpy.data.forms import PLAIN, Form, Texts
+from terpy.data.numbers import infer_numbers, number_between, number_text, parse_numbers
+from terpy.data.tables import fold, read_table
+from terpy.data.times import infer_times, native_times, parse_times, time_between, time_text
 from terpy.errors import DataError
+from terpy.files import composed
 
 Table: TypeAlias = Path | str | pd.DataFrame
 Cells: TypeAlias = "pd.Series[str]"
 Values: TypeAlias = NDArray[np.float64] | pd.Categorical
 """Numbers with NaN for a missing one, or the keys of categories with "" for a missing one."""
 
-NO_NUMBER = {"?", "-", "na", "n/a", "#n/a", "nan", "null", "none"}
-"""Words for a missing value among numbers. Among categories they are ordinary values."""
+MISSING = {"", "?", "-", "–", "—", "na", "n/a", "#n/a", "nan", "nat", "null", "none"}
+"""Words for a missing number or date. Among categories they are ordinary values."""
+
+WHOLE = re.compile(r"^(-?\d+)[.,]0$")
+LEADING_ZERO = re.compile(r"^0\d+$", re.MULTILINE)
 
 
 def as_frame(table: Table, expected: list[str]) -> pd.DataFrame:
@@ -36,59 +42,80 @@ def as_frame(table: Table, expected: list[str]) -> pd.DataFrame:
 class Column:
     name: str
     numeric: bool
+    """Whether its values are ordered: numbers, dates, times or durations."""
     case_matters: bool = False
+    form: Form = PLAIN
 
     @classmethod
     def categorical(cls, cells: Cells) -> "Column":
+        return cls._of_categories(Texts.of(cells))
+
+    @classmethod
+    def _of_categories(cls, texts: Texts) -> "Column":
         """Letter case matters only among short codes, such as the genotypes Aa and aa."""
-        codes = [text for text in spellings(cells).categories if len(text) <= 2]
-        return cls(str(cells.name), False, len(set(map(fold, codes))) < len(codes))
+        codes = {text for text in _spelled(texts) if len(text) <= 2}
+        return cls(str(texts.cells.name), False, len(set(map(fold, codes))) < len(codes))
 
     @classmethod
     def infer(cls, cells: Cells) -> tuple["Column", Values]:
         """The column that holds these cells, and their values."""
-        numeric = cls(str(cells.name), True)
-        if _is_number_type(cells):
-            return numeric, numeric.read(cells)
+        name = str(cells.name)
+        if cells.dtype.kind in "iuf":
+            return cls(name, True), cells.to_numpy(np.float64, na_value=np.nan)
+        if cells.dtype.kind in "mM":
+            form, values = native_times(cells)
+            return cls(name, True, form=form), values
+        texts, form = Texts.of(cells), PLAIN
         if not isinstance(cells.dtype, pd.CategoricalDtype):
-            texts = _number_texts(cells)
-            if (numbers := as_numbers(texts)) is not None:
-                return numeric, numbers
-            distinct = pd.Series(texts.unique())
-            # A slip among many numbers is an error, not a reason to make each number a category.
-            if pd.to_numeric(distinct.str.replace(",", "."), "coerce").notna().mean() > 0.9:
-                return numeric, read_numbers(texts)
-        column = cls.categorical(cells)
-        return column, column.read(cells)
+            filled = texts.without(_is_missing)
+            if not _are_codes(filled):
+                if parsed := infer_numbers(filled) or infer_times(filled):
+                    return cls(name, True, form=parsed[0]), filled.spread(parsed[1])
+            elif len(set(map(_unpadded, filled.distinct))) == len(set(filled.distinct)):
+                form = Form("code")
+        column = replace(cls._of_categories(texts), form=form)
+        return column, column._keys(texts)
+
+    @classmethod
+    def from_saved(cls, saved: dict[str, Any]) -> "Column":
+        """The inverse of `asdict`. Format 1 has no form."""
+        form = Form(**saved.get("form", {}))
+        return cls(str(saved["name"]), bool(saved["numeric"]), bool(saved["case_matters"]), form)
 
     def read(self, cells: Cells) -> Values:
         if not self.numeric:
             return self.keys(cells)
-        if _is_number_type(cells):
+        if cells.dtype.kind in "iuf" and not self._is_time and self.form.unit != "%":
             return cells.to_numpy(np.float64, na_value=np.nan)
-        return read_numbers(_number_texts(cells))
+        if cells.dtype.kind in "mM":
+            form, values = native_times(cells)
+            if (form.kind, form.unit) == (self.form.kind, self.form.unit):
+                return values
+        texts = Texts.of(cells).without(_is_missing)
+        return texts.spread((parse_times if self._is_time else parse_numbers)(texts, self.form))
 
     def text(self, number: float) -> str:
         """A value of a numeric column, in the column's own form."""
-        return repr(number).removesuffix(".0")
+        return (time_text if self._is_time else number_text)(float(number), self.form)
 
     def cut_between(self, low: float, high: float) -> float:
-        """A short number that is at least `low` and less than `high`, near the middle."""
-        if math.isinf(low) or math.isinf(high):
-            return math.nextafter(high, low) if math.isinf(low) else low
-        middle, quarter = low / 2 + high / 2, high / 4 - low / 4
-        if (low.is_integer() and high == low + 1) or not quarter:
-            return low
-        cut = round(middle, -math.floor(math.log10(quarter) + math.log10(2)))
-        return cut if low <= cut < high else low
+        """A value that prints short, is at least `low` and is less than `high`."""
+        return (time_between if self._is_time else number_between)(low, high)
+
+    @property
+    def _is_time(self) -> bool:
+        return self.form.kind in ("date", "time", "duration")
 
     def keys(self, cells: Cells) -> pd.Categorical:
-        texts = spellings(cells)
-        return _recoded(texts.codes, [self.key(text) for text in texts.categories])
+        return self._keys(Texts.of(cells))
+
+    def _keys(self, texts: Texts) -> pd.Categorical:
+        return _recoded(texts.codes, [self.key(text) for text in _spelled(texts)])
 
     def key(self, text: str) -> str:
-        """What all spellings of one category share."""
-        return text if self.case_matters else fold(text)
+        """What all spellings of one category share. A spreadsheet drops a code's leading zeros."""
+        text = _unpadded(text) if self.form.kind == "code" else text
+        return composed(text) if self.case_matters else fold(text)
 
     def names(self, cells: Cells) -> dict[str, str]:
         """The commonest spelling of each key."""
@@ -98,21 +125,17 @@ class Column:
 
 def spellings(cells: Cells) -> pd.Categorical:
     """The cells as text, with "" for a missing one and 1 for 1.0."""
-    codes, texts = _distinct_texts(cells)
-    return _recoded(codes, [re.sub(r"^(-?\d+)[.,]0$", r"\1", text) for text in texts])
+    texts = Texts.of(cells)
+    return _recoded(texts.codes, _spelled(texts))
 
 
 def spelling(value: object) -> str:
     return str(spellings(pd.Series([value]))[0])
 
 
-def _distinct_texts(cells: Cells) -> tuple[NDArray[np.intp], list[str]]:
-    """Each cell's position among some texts. A missing cell is at -1, where the text is ""."""
-    try:
-        codes, distinct = pd.factorize(cells)
-    except TypeError:  # Lists and the like cannot be hashed.
-        codes, distinct = pd.factorize(cells.map(str, "ignore"))
-    return codes, [*(str(cell).strip() for cell in distinct.tolist()), ""]
+def _spelled(texts: Texts) -> list[str]:
+    """The distinct texts, and last the "" that a missing cell's position, -1, picks."""
+    return [*(composed(WHOLE.sub(r"\1", text)) for text in texts.distinct), ""]
 
 
 def _recoded(codes: NDArray[np.integer], texts: list[str]) -> pd.Categorical:
@@ -120,13 +143,15 @@ def _recoded(codes: NDArray[np.integer], texts: list[str]) -> pd.Categorical:
     return pd.Categorical.from_codes(merged[codes], pd.Index(distinct, dtype=object))
 
 
-def _is_number_type(cells: Cells) -> bool:
-    return cells.dtype.kind in "iuf"
+def _is_missing(text: str) -> bool:
+    return text.casefold() in MISSING
 
 
-def _number_texts(cells: Cells) -> Cells:
-    codes, texts = _distinct_texts(cells)
-    texts = ["" if text.casefold() in NO_NUMBER else text for text in texts]
-    result = pd.Series(np.array(texts, object)[codes], cells.index, object, cells.name)
-    result.attrs = cells.attrs
-    return result
+def _are_codes(texts: Texts) -> bool:
+    """Whether they have leading zeros, as postcodes do, and no fractions."""
+    joined = "\n".join(texts.distinct)
+    return bool(LEADING_ZERO.search(joined)) and not re.search(r"\d[.,]\d", joined)
+
+
+def _unpadded(text: str) -> str:
+    return (text.lstrip("0") or "0") if text.isdecimal() else text

@@ -153,7 +153,7 @@ def _identify(path: Path) -> Contents | None:
 
 
 def _restored_column(saved: dict[str, Any]) -> Column:
-    return Column(str(saved["name"]), bool(saved["numeric"]), bool(saved["case_matters"]))
+    return Column.from_saved(saved)
 
 
 def _restored_rule(saved: dict[str, Any], classes: int) -> ClassRule:

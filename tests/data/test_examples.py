@@ -82,7 +82,8 @@ def test_renaming_and_dropping(tmp_path):
         ("e.json", "[]", "no examples"),
         ("e.json", "[" * 100_000, "nested too deeply"),
         ("e.npz", "text", "damaged"),
-        ("e.xlsx", "", r"\.jsonl, \.json, \.csv or \.npz"),
+        ("e.xlsx", "", "not an .xlsx workbook"),
+        ("e.xls", "", r"\.jsonl, \.json, \.csv, \.xlsx or \.npz"),
     ],
     ids=lambda value: value[:20],
 )

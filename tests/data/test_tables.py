@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from terpy.data.tables import as_numbers, find_column, read_numbers, read_table
+from terpy.data.numbers import read_numbers
+from terpy.data.tables import find_column, read_table
 from terpy.errors import DataError
 
 
@@ -76,12 +77,10 @@ def test_broken_tables_name_the_cause(read, text, message):
         (["1,234.5", "2", ""], [1234.5, 2, np.nan]),
         (["1.234,5", "−0,25"], [1234.5, -0.25]),
         (["1 234", "1e3"], [1234, 1000]),
-        (["1_2"], None),
-        (["1", "one"], None),
     ],
 )
 def test_numbers(cells, numbers):
-    np.testing.assert_equal(as_numbers(pd.Series(cells)), numbers)
+    np.testing.assert_equal(read_numbers(pd.Series(cells)), numbers)
 
 
 @pytest.mark.parametrize(
@@ -89,6 +88,7 @@ def test_numbers(cells, numbers):
     [
         ('x,y\n7,a\n"1,234",b\n', "line 3: '1,234' in column 'x' may have a decimal comma"),
         ("x;y\n7;0,5\n1.200;2\n", "line 3: '1.200' in column 'x' may have a decimal point"),
+        ("x,y\n7,a\n1_2,b\n", "line 3: '1_2' in column 'x' is not a number"),
         ("x,y\n7,a\nseven,b\n", "line 3: 'seven' in column 'x' is not a number"),
         ("x;y\n1.5;a\n2,5;b\n", "line 3: '2,5' in column 'x' has a decimal comma, but"),
     ],
