@@ -62,10 +62,11 @@ class Texts:
             codes, distinct = pd.factorize(cells.map(str, "ignore"))
         return cls(cells, codes, [str(cell).strip() for cell in distinct.tolist()])
 
-    def without(self, is_missing: Callable[[str], bool]) -> "Texts":
-        kept = [at for at, text in enumerate(self.distinct) if not is_missing(text)]
-        if len(kept) == len(self.distinct):
+    def without(self, missing: set[str]) -> "Texts":
+        """With these words, in any letter case, taken for missing cells."""
+        if missing.isdisjoint(map(str.lower, self.distinct)):
             return self
+        kept = [at for at, text in enumerate(self.distinct) if text.lower() not in missing]
         moved = np.full(len(self.distinct) + 1, -1)
         moved[kept] = range(len(kept))
         return Texts(self.cells, moved[self.codes], [self.distinct[at] for at in kept])

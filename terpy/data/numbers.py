@@ -37,6 +37,9 @@ AMOUNT = re.compile(
     rf"\s*(?P<inner>\))?\s*(?P<after>%|{CURRENCY})?\s*(?P<outer>\))?"
 )
 ACCOUNTING_ZERO = re.compile(rf"({CURRENCY})\s*-|-\s*({CURRENCY})")
+TRAILING_MINUS = re.compile(r"[\d.,]+[.,]\d+-")
+"""As ledgers write 458.25-. Without decimals it may be a grade, such as 2-."""
+FULL_WIDTH = str.maketrans("０１２３４５６７８９．，－＋％＄￥（）＜＞", "0123456789.,-+%$¥()<>")
 LONGEST = 100
 """Longer text is no amount, and would be slow to match."""
 
@@ -71,6 +74,9 @@ def as_amount(text: str) -> Amount | None:
     >>> as_amount("($1,200)")
     Amount(digits='1,200', negative=True, unit='$', unit_first=True, bound='')
     """
+    text = text.translate(FULL_WIDTH)
+    if TRAILING_MINUS.fullmatch(text):
+        text = "-" + text[:-1]
     if ACCOUNTING_ZERO.fullmatch(text):
         text = text.replace("-", "0")
     if len(text) > LONGEST or not (parts := AMOUNT.fullmatch(text)):
@@ -108,7 +114,7 @@ def read_numbers(column: "pd.Series[str]") -> NDArray[np.float64]:
     >>> read_numbers(pd.Series(["1", "2,5", ""]))
     array([1. , 2.5, nan])
     """
-    texts = Texts.of(column).without(lambda text: not text)
+    texts = Texts.of(column).without({""})
     return texts.spread(parse_numbers(texts, PLAIN))
 
 

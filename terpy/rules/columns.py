@@ -21,11 +21,12 @@ Cells: TypeAlias = "pd.Series[str]"
 Values: TypeAlias = NDArray[np.float64] | pd.Categorical
 """Numbers with NaN for a missing one, or the keys of categories with "" for a missing one."""
 
-MISSING = {"", "?", "-", "–", "—", "na", "n/a", "#n/a", "nan", "nat", "null", "none"}
+MISSING = {"", "?", "-", "–", "—", "na", "n/a", "nan", "nat", "null", "none"}
+MISSING |= {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
 """Words for a missing number or date. Among categories they are ordinary values."""
 
 WHOLE = re.compile(r"^(-?\d+)[.,]0$")
-LEADING_ZERO = re.compile(r"^0\d+$", re.MULTILINE)
+LEADING_ZERO = re.compile(r"\n0\d+\n")
 
 
 def as_frame(table: Table, expected: list[str]) -> pd.DataFrame:
@@ -67,7 +68,7 @@ class Column:
             return cls(name, True, form=form), values
         texts, form = Texts.of(cells), PLAIN
         if not isinstance(cells.dtype, pd.CategoricalDtype):
-            filled = texts.without(_is_missing)
+            filled = texts.without(MISSING)
             if not _are_codes(filled):
                 if parsed := infer_numbers(filled) or infer_times(filled):
                     return cls(name, True, form=parsed[0]), filled.spread(parsed[1])
@@ -91,7 +92,7 @@ class Column:
             form, values = native_times(cells)
             if (form.kind, form.unit) == (self.form.kind, self.form.unit):
                 return values
-        texts = Texts.of(cells).without(_is_missing)
+        texts = Texts.of(cells).without(MISSING)
         return texts.spread((parse_times if self._is_time else parse_numbers)(texts, self.form))
 
     def text(self, number: float) -> str:
@@ -143,13 +144,9 @@ def _recoded(codes: NDArray[np.integer], texts: list[str]) -> pd.Categorical:
     return pd.Categorical.from_codes(merged[codes], pd.Index(distinct, dtype=object))
 
 
-def _is_missing(text: str) -> bool:
-    return text.casefold() in MISSING
-
-
 def _are_codes(texts: Texts) -> bool:
     """Whether they have leading zeros, as postcodes do, and no fractions."""
-    joined = "\n".join(texts.distinct)
+    joined = "\n".join(["", *texts.distinct, ""])
     return bool(LEADING_ZERO.search(joined)) and not re.search(r"\d[.,]\d", joined)
 
 
