@@ -1,4 +1,8 @@
-"""Pure logic on formulas in disjunctive normal form: an OR of rules, each an AND of literals."""
+"""Formulas in disjunctive normal form: an OR of rules, each an AND of literals.
+
+The language's `dnf` and `terpy.nn.DNF` both hold one as a code for each bit of each rule, and a
+switch for each rule.
+"""
 
 from collections.abc import Iterable
 
@@ -7,6 +11,40 @@ Literal = tuple[int, bool]
 
 Rule = frozenset[Literal]
 """An AND of literals. The empty rule always holds."""
+
+CODES = ABSENT, NEGATIVE, POSITIVE = range(3)
+"""How a bit stands in a rule: left out, needed false, or needed true. Saved models hold these."""
+
+FIRST_LITERALS = 3
+"""A rule's mean length at the start. With many more, it holds on no row and gets no signal."""
+
+
+def code_prior(bits: int) -> tuple[float, float, float]:
+    """The chance of each code at the start, in a rule over so many bits.
+
+    >>> code_prior(12)
+    (0.75, 0.125, 0.125)
+    """
+    present = min(0.5, FIRST_LITERALS / bits)
+    return 1 - present, present / 2, present / 2
+
+
+def admits(code: int, bit: int) -> bool:
+    """Whether a rule with this code for a bit can hold when the bit has this value."""
+    return code in (ABSENT, POSITIVE if bit else NEGATIVE)
+
+
+def decode(codes: Iterable[Iterable[int]], switches: Iterable[int]) -> list[Rule]:
+    """The rules that are switched on, from a row of codes for each.
+
+    >>> [sorted(rule) for rule in decode([[2, 0, 1], [1, 1, 1]], [True, False])]
+    [[(0, True), (2, False)]]
+    """
+    return [
+        frozenset((bit, code == POSITIVE) for bit, code in enumerate(row) if code != ABSENT)
+        for row, on in zip(codes, switches, strict=True)
+        if on
+    ]
 
 
 def simplify(rules: Iterable[Rule]) -> list[Rule]:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import cached_property, reduce
 from itertools import chain, count
 
-from terpy.formulas import simplify
+from terpy.formulas import decode, simplify
 from terpy.language import syntax as s
 from terpy.language import typed as t
 from terpy.language.checker import check
@@ -117,11 +117,7 @@ class Filling:
             return cell if wanted else s.Unary("not", cell)
 
         name = unknown.symbol.name
-        rules = simplify(
-            frozenset((bit, wanted == 2) for bit, wanted in enumerate(literals) if wanted)
-            for literals, used in zip(self.values[name], self.values[name + "_used"], strict=True)
-            if used
-        )
+        rules = simplify(decode(self.values[name], self.values[name + "_used"]))
         return [self.joined("and", [test(*item) for item in sorted(rule)]) for rule in rules]
 
     def formula(self, unknown: t.Unknown, bits: s.Expression) -> s.Expression:

@@ -4,6 +4,7 @@ import operator
 from collections.abc import Callable
 from itertools import product
 
+from terpy.formulas import admits
 from terpy.language import limits
 from terpy.language.types import BOOL, MOST_LISTED, Int, int_of
 
@@ -22,8 +23,7 @@ COMPARISONS: dict[str, Callable[..., int]] = {
     ">": operator.gt,
     ">=": operator.ge,
     "not": operator.not_,
-    # A DNF's literal is 0 if absent, 1 if it needs a false bit and 2 if it needs a true one.
-    "admits": lambda literal, bit: literal == 0 or literal == bit + 1,
+    "admits": admits,
 }
 OPERATORS: dict[str, Callable[..., int]] = {
     **COMPARISONS,

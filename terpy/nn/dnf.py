@@ -1,17 +1,18 @@
 """A learned formula in disjunctive normal form."""
 
 import math
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from terpy.errors import TerpyError
 from terpy.estimators import Estimator, as_estimator
-from terpy.formulas import Rule, simplify
+from terpy.formulas import ABSENT, CODES, NEGATIVE, POSITIVE, Rule, code_prior, decode, simplify
 from terpy.nn.choice import Choice
 
-ABSENT, POSITIVE, NEGATIVE = range(3)
-"""How an input can stand in a rule."""
+FORMAT = 2
+"""Kept in the `state_dict`. Format 1 had no such entry, and its positive code came first."""
 
 FLOOR = 1e-4
 """Added to a factor inside a logarithm, so that a rule that fails still has a gradient."""
@@ -26,9 +27,8 @@ on `abs(output - target)` has no slope, and with nothing to hold the rule, Bop w
 LEAST_LOG = -30.0
 """Smaller products would become denormal numbers, which are very slow."""
 
-FIRST_LITERALS = 3
 FIRST_NOISE = 4.0
-"""A rule's literals and noise at the start, in all. With more, no rule of a wide input holds."""
+"""A rule's noise at the start, in all. With more, no rule of a wide input holds."""
 
 BOP_SETTINGS = {"gamma": 0.85, "threshold": 1e-7, "flip_rate": 0.12}
 """Rules compete for rows. Flipping all at once, or on old gradients, they chase the same ones."""
@@ -64,10 +64,14 @@ class DNF(nn.Module):
         self.estimator = as_estimator(method, generator)
         runs = restarts is not None
         shape = (rules,) if restarts is None else (restarts, rules)
-        present = min(0.5, FIRST_LITERALS / inputs) / 2
-        prior = torch.tensor([1 - 2 * present, present, present]).log()
+        prior = torch.tensor(code_prior(inputs)).log()
         self.literals = Choice(
-            3, (*shape, inputs), self.estimator, prior=prior, runs=runs, generator=generator
+            len(CODES),
+            (*shape, inputs),
+            self.estimator,
+            prior=prior,
+            runs=runs,
+            generator=generator,
         )
         self.switches = Choice(2, shape, self.estimator, runs=runs, generator=generator)
         if (noise := getattr(self.literals, "noise", None)) is not None:
@@ -75,6 +79,18 @@ class DNF(nn.Module):
         if self.estimator.flips:
             for choice in (self.literals, self.switches):
                 choice.settings.update(BOP_SETTINGS)
+        self._mark_format()
+
+    def _mark_format(self) -> None:
+        self.register_buffer("format", torch.tensor(FORMAT, device=self.literals.weight.device))
+        self.register_load_state_dict_pre_hook(_read_format_1)  # type: ignore[no-untyped-call]
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A pickled block may be of format 1 too."""
+        super().__setstate__(state)  # type: ignore[no-untyped-call]
+        if not hasattr(self, "format"):
+            self.literals.weight.data.copy_(_recoded(self.literals.weight))
+            self._mark_format()
 
     def forward(self, x: Tensor) -> Tensor:
         return self.output_and_size(x)[0]
@@ -83,7 +99,8 @@ class DNF(nn.Module):
         """The output, and the count of rules and literals that are on, to use as a penalty."""
         if x.ndim < 2 or x.shape[-1] != self.inputs:
             raise TerpyError(f"this DNF takes [batch, {self.inputs}], not {list(x.shape)}")
-        _, positive, negative = self.literals().unbind(-1)
+        codes = self.literals().unbind(-1)
+        positive, negative = codes[POSITIVE], codes[NEGATIVE]
         on = self.switches()[..., 1]
         are_bits = not x.is_floating_point() or not (x.requires_grad or (x * (1 - x)).any())
         conjoin = self._conjoin_bits if are_bits else _conjoin
@@ -108,14 +125,26 @@ class DNF(nn.Module):
             (choice.weight[restart] if choice.runs else choice.weight).numpy(force=True).argmax(-1)
             for choice in (self.literals, self.switches)
         )
-        return [
-            frozenset((int(bit), bool(rule[bit] == POSITIVE)) for bit in rule.nonzero()[0])
-            for rule in literals[on == 1]
-        ]
+        return decode(literals.tolist(), on.tolist())
 
     def formula(self, restart: int = 0) -> list[Rule]:
         """The simplified rules: exactly what the block computes in eval mode."""
         return simplify(self.rules(restart))
+
+
+def _read_format_1(_: DNF, state: dict[str, Tensor], prefix: str, *__: object) -> None:
+    if (key := f"{prefix}literals.weight") in state and f"{prefix}format" not in state:
+        state[key], state[f"{prefix}format"] = _recoded(state[key]), torch.tensor(FORMAT)
+
+
+def _recoded(old: Tensor) -> Tensor:
+    """The weights of format 1's literals, in the order of `CODES`."""
+    absent, positive, negative = old.detach().unbind(-1)
+    # A tie goes to the first code, which was the positive one. Clipped latents do tie.
+    tied = (negative == positive) & (negative > absent)
+    negative = torch.where(tied, negative.nextafter(absent), negative)
+    weights = {ABSENT: absent, NEGATIVE: negative, POSITIVE: positive}
+    return torch.stack([weights[code] for code in CODES], -1)
 
 
 def _conjoin(x: Tensor, positive: Tensor, negative: Tensor) -> Tensor:

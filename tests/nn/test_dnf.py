@@ -1,13 +1,18 @@
+import pickle
 from itertools import product
+from pathlib import Path
 
 import pytest
 import torch
+from safetensors.torch import load_file
 
+import terpy
 from terpy.errors import TerpyError
 from terpy.estimators import ESTIMATORS
 from terpy.nn.binarizer import Binarizer
 from terpy.nn.dnf import DNF
 from terpy.nn.training import optimizer
+from terpy.verify.learned import LearnedProgram
 
 BITS = torch.tensor(list(product([0.0, 1.0], repeat=4)))
 WANTED = [frozenset([(0, True), (1, False)]), frozenset([(2, True), (3, True)])]
@@ -79,6 +84,38 @@ def test_the_matrix_product_agrees_with_the_direct_one():
 def test_input_gradients_are_right_even_at_exact_bits():
     model = DNF(4, rules=5, method="surrogate", generator=seeded()).double()
     assert torch.autograd.gradcheck(model, BITS.double().requires_grad_())
+
+
+def test_the_language_reads_its_codes_the_same_way():
+    model = DNF(4, rules=3, generator=seeded()).eval()
+    task = terpy.parse("input x: bool[4]\noutput y: bool\ny = dnf(x, rules=3)")
+    values = [*model.literals.chosen().flatten().tolist(), *model.switches.chosen().tolist()]
+    program = LearnedProgram(task, values)
+    assert model(BITS).unique().tolist() == [0, 1]
+    assert [program(x=row)["y"] for row in BITS.int().tolist()] == model(BITS).tolist()
+
+
+def test_a_state_dict_of_format_1_keeps_its_meaning_even_when_saved_again():
+    state = load_file(Path(__file__).parents[1] / "fixtures" / "dnf-block-v1.safetensors")
+    for _ in range(2):
+        flipped, relaxed = DNF(4, 16), DNF(4, 16, "surrogate", restarts=2)
+        model = torch.nn.ModuleDict({"flipped": flipped, "relaxed": relaxed})
+        model.load_state_dict(state)
+        assert flipped.formula() == relaxed.formula(0) == relaxed.formula(1) == WANTED
+        assert relaxed(BITS)[0, :4].tolist() == pytest.approx(
+            [0.0048, 0.0133, 0.0141, 0.9951], abs=2e-4
+        )
+        state = dict(model.state_dict())
+
+
+def test_a_pickle_of_format_1_keeps_its_meaning_and_its_ties():
+    old = DNF(3, rules=1, method="ste")
+    del old.format
+    old.literals.weight.data[0] = torch.tensor([[0.0, 1, 0], [0, 0, 1], [0, 1, 1]])
+    old.switches.weight.data[0] = torch.tensor([0.0, 1])
+    for _ in range(2):
+        old = pickle.loads(pickle.dumps(old))
+        assert old.rules() == [frozenset([(0, True), (1, False), (2, True)])]
 
 
 def test_wrong_shapes_are_refused():

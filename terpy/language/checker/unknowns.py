@@ -4,6 +4,7 @@ from collections import Counter
 from functools import partial
 from typing import Any
 
+from terpy.formulas import CODES, code_prior
 from terpy.language import limits
 from terpy.language import syntax as s
 from terpy.language import typed as t
@@ -13,9 +14,6 @@ from terpy.language.checker.context import Context, broken
 from terpy.language.checker.operations import once, select
 from terpy.language.diagnostics import Span, mistake
 from terpy.language.types import BOOL, BROKEN, Array, Int, Type, cell_count, cell_paths, cell_type
-
-FIRST_LITERALS = 1.5
-"""How many literals a rule has, on average, at the start of a search."""
 
 
 def name_sites(block: s.Block) -> dict[int, str]:
@@ -57,9 +55,8 @@ def dnf(context: Context, node: s.Call) -> t.Expression:
         raise mistake(bits.span, f"'dnf' reads an array of bool, not {kind}")
 
     width = cell_count(kind)
-    present = min(0.5, FIRST_LITERALS / width)
-    table = expect.array_type(node.span, Array(Array(Int(0, 3), width), rules))
-    prior = 1 - present, present / 2, present / 2
+    table = expect.array_type(node.span, Array(Array(Int(0, len(CODES)), width), rules))
+    prior = code_prior(width)
     literals = _unknown(context, node, table, prior=prior, bit_paths=tuple(cell_paths(kind)))
     used = _unknown(context, node, Array(BOOL, rules), "_used", switches=True)
     expect.sound(literals)
@@ -92,12 +89,24 @@ def _formula(
     count = expect.array(used).length
     counter = t.Symbol("rule", Int(0, count), "counter", span)
     rule = t.Read(span, counter.type, counter)
-    tests: list[t.Expression] = [t.Index(span, BOOL, used, (rule,))]
+    tests: list[t.Expression] = []
     for position, path in enumerate(cell_paths(bits.type)):
-        literal = t.Index(span, Int(0, 3), literals, (rule, number(position)))
+        literal = t.Index(span, Int(0, len(CODES)), literals, (rule, number(position)))
         bit = t.Index(span, BOOL, bits, tuple(map(number, path)))
         tests.append(t.Apply(span, BOOL, "admits", (literal, bit)))
-    holds = t.Reduce(span, BOOL, "all", t.ArrayOf(span, Array(BOOL, len(tests)), tuple(tests)))
+    holds = _all(span, t.Index(span, BOOL, used, (rule,)), _balanced_all(span, tests))
     every_rule = t.Range(span, Array(counter.type, count), (number(0), number(count)), 1)
     holding = t.Comprehension(span, Array(BOOL, count), counter, every_rule, holds)
     return t.Reduce(span, BOOL, "any", holding)
+
+
+def _balanced_all(span: Span, tests: list[t.Expression]) -> t.Expression:
+    """As a tree, so that examples which agree on a run of bits share its part of the circuit."""
+    if len(tests) == 1:
+        return tests[0]
+    half = len(tests) // 2
+    return _all(span, _balanced_all(span, tests[:half]), _balanced_all(span, tests[half:]))
+
+
+def _all(span: Span, *tests: t.Expression) -> t.Expression:
+    return t.Reduce(span, BOOL, "all", t.ArrayOf(span, Array(BOOL, len(tests)), tests))
