@@ -2,13 +2,24 @@
 
 import argparse
 import json
+import re
 from statistics import median
 
 from timing import TWELVE, UNTUNED, print_table, run_python
 
+WIDE_DNF = [
+    f"planted_dnf BITS=40 PLANTED=10 LITERALS=4 RULES={rules} SEED={formula}"
+    for rules in (10, 16)
+    for formula in (101, 102, 103, 104)
+]
+"""The search was tuned on other formulas."""
+
 
 def measure(task: str, options: argparse.Namespace) -> tuple[object, ...]:
-    command = ["-m", "terpy", "solve", task, "--json", "--method", options.method]
+    """`task` is a name or a path, and then any settings."""
+    name, *settings = re.split(r" (?=\w+=)", task)
+    command = ["-m", "terpy", "solve", name, "--json", "--method", options.method]
+    command += [f"--set={setting}" for setting in settings]
     command += ["--timeout", str(options.timeout)]
     runs = [run_python(*command, "--seed", str(seed)) for seed in range(options.seeds)]
     results = [json.loads(output) for _, _, output in runs]
@@ -26,12 +37,14 @@ def measure(task: str, options: argparse.Namespace) -> tuple[object, ...]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tasks", nargs="*", default=["twelve"], help="names, twelve or untuned")
+    parser.add_argument(
+        "tasks", nargs="*", default=["twelve"], help="names, twelve, untuned or dnf"
+    )
     parser.add_argument("--method", default="auto")
     parser.add_argument("--seeds", type=int, default=10)
     parser.add_argument("--timeout", type=float, default=60)
     options = parser.parse_args()
-    groups = {"twelve": TWELVE, "untuned": UNTUNED}
+    groups = {"twelve": TWELVE, "untuned": UNTUNED, "dnf": WIDE_DNF}
     tasks = [task for name in options.tasks for task in groups.get(name, [name])]
     rows = []
 

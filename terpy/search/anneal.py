@@ -13,6 +13,7 @@ from terpy.search.lanes import (
     affordable,
     count_misses,
     lay_out,
+    leaf_priors,
     other_value,
     random_below,
     random_candidates,
@@ -27,6 +28,11 @@ TEMPERATURES = (0.6, 0.15)
 """The hottest chain leaves a plateau quickly, and the coldest keeps what it has found."""
 CHALLENGES = 0.004
 """The chance, at each step, that a chain is replaced by a random other one if that is better."""
+FEW_EXAMPLES = 50
+"""With n times as many, misses vary √n times as much by chance, so chains run that much hotter.
+Misses are also a surer guide then, so challenges come n times as often."""
+MOST_CHALLENGES = 0.15
+"""Keeps the chains from all being copies of one."""
 PATIENCE = 2000
 """The steps without progress after which all chains start again. Each new start waits longer."""
 MORE_PATIENCE = 1.3
@@ -43,12 +49,15 @@ class Anneal(Searcher):
             cells, setup.restarts or affordable(BIT_LANES, cells), self.rng
         )
         self.odds = np.exp(-1 / np.geomspace(*TEMPERATURES, len(self.candidates)))
+        self.priors = leaf_priors(cells)
         self.state = random_state(self.rng)
         self.stalls = StallTracker(1, PATIENCE)
 
     def advance(self, problem: Problem, work: float, most_steps: int) -> Finding:
         tape, blocks = problem.tape, range(0, len(self.candidates), BIT_LANES)
-        copying = 2 * CHALLENGES * costs.COPIED_CELL * self.candidates.size
+        scale = max(1.0, len(problem.examples) / FEW_EXAMPLES)
+        challenges, odds = min(MOST_CHALLENGES, CHALLENGES * scale), self.odds ** (scale**-0.5)
+        copying = 2 * challenges * costs.COPIED_CELL * self.candidates.size
         cost = step_work(problem) * len(blocks) + copying
         steps = max(1, min(most_steps, int(work / cost)))
         rows, misses = tape.workspace(np.uint64), np.zeros(len(blocks) * BIT_LANES, np.int32)
@@ -59,9 +68,11 @@ class Anneal(Searcher):
                 rows,
                 problem.space.layout.choices.offsets,
                 problem.movable,
+                self.priors,
                 self.candidates[start : start + BIT_LANES],
-                self.odds[start : start + BIT_LANES],
+                odds[start : start + BIT_LANES],
                 misses[start : start + BIT_LANES],
+                challenges,
                 self.state,
                 steps,
             )
@@ -85,9 +96,11 @@ def _anneal(
     rows: Bits,
     offsets: NDArray[np.int64],
     movable: Nodes,
+    priors: NDArray[np.float64],
     candidates: Nodes,
     odds: NDArray[np.float64],
     misses: Nodes,
+    challenges: float,
     state: Bits,
     steps: int,
 ) -> int:
@@ -101,7 +114,7 @@ def _anneal(
         for lane in range(lanes):
             if misses[lane] == 0:
                 return step + 1
-        for _ in range(int(CHALLENGES * lanes + random_below(state, RESOLUTION) / RESOLUTION)):
+        for _ in range(int(challenges * lanes + random_below(state, RESOLUTION) / RESOLUTION)):
             lane, rival = random_below(state, lanes), random_below(state, lanes)
             if misses[rival] < misses[lane]:
                 misses[lane] = misses[rival]
@@ -109,8 +122,20 @@ def _anneal(
                     swap(rows, offsets, lane, cell, candidates[lane, cell], candidates[rival, cell])
                     candidates[lane, cell] = candidates[rival, cell]
         for lane in range(lanes):
-            cell = cells[lane] = movable[random_below(state, len(movable))]
-            values[lane] = other_value(state, offsets, cell, candidates[lane, cell])
+            # Moves are thinned by the prior. Otherwise a chain would drift to uniform values
+            # wherever no example objects, and a DNF's spare rules would grow too long to hold.
+            while True:
+                cell = movable[random_below(state, len(movable))]
+                value = other_value(state, offsets, cell, candidates[lane, cell])
+                if not len(priors):
+                    break
+                old, new = (
+                    priors[offsets[cell] + candidates[lane, cell]],
+                    priors[offsets[cell] + value],
+                )
+                if new >= old or random_below(state, RESOLUTION) * old < RESOLUTION * new:
+                    break
+            cells[lane], values[lane] = cell, value
             swap(rows, offsets, lane, cell, candidates[lane, cell], values[lane])
         count_misses(code, roots, rows, counters, proposed)
         for lane in range(lanes):

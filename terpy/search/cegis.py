@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from terpy.circuit.ir import Nodes
+from terpy.circuit.space import Space
 from terpy.runtime.budget import StoppedError
 from terpy.search.exchange import Exchange
 from terpy.search.portfolio import Portfolio
@@ -19,6 +20,11 @@ FIRST_TERMS = (15_000, 500_000)
 """The first examples are more, or fewer, if that keeps the circuit between these sizes."""
 GROWTH = 12
 """Each refutation adds one example, and one more for every so many that there are."""
+UNDERDETERMINED = 8
+"""With under one in so many of the examples that it takes to pin down a candidate, a fit only
+memorises them, and a refutation adds all the rest. Nearer than that, chosen ones cost less."""
+MOST_TERMS = 2**23
+"""Examples that are added all at once stop at this size before sharing, to bound the memory."""
 TIDYING = 0.5
 """The most seconds of work to spend on making a right program plainer."""
 LEAST_PATIENCE = 2.0
@@ -155,4 +161,16 @@ class Cegis:
         votes[self.rows] = 0
         ranked = np.argsort(-(votes + self.verifier.rng.random(len(votes))))
         self.rows += [row for row in ranked[: 1 + len(self.rows) // GROWTH].tolist() if votes[row]]
+        enough = _examples_to_pin_down(self.known.space)
+        if UNDERDETERMINED * len(self.rows) < enough:
+            others = self.verifier.rng.permutation(np.setdiff1d(ranked, self.rows))
+            self.rows += others[: enough - len(self.rows)].tolist()
         self.problem = replace(self.problem, examples=self.known.examples[self.rows])
+
+
+def _examples_to_pin_down(space: Space) -> int:
+    """So many that their outputs hold as many bits as a candidate (Occam's bound)."""
+    choices, outputs = (
+        np.log2(cells.sizes).sum() for cells in (space.layout.choices, space.layout.outputs)
+    )
+    return min(int(choices / max(1, outputs)), MOST_TERMS // (space.size + 1))

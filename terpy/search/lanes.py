@@ -36,6 +36,15 @@ def random_candidates(cells: OpenCells, count: int, rng: np.random.Generator) ->
     return candidates
 
 
+def leaf_priors(cells: OpenCells) -> NDArray[np.float64]:
+    """How likely each value of each cell is beside the cell's others; empty if all are uniform."""
+    priors = np.ones(cells.one_hot.rows)
+    for unknown, positions in cells.by_unknown():
+        if prior := unknown.prior:
+            priors[cells.one_hot.offsets[positions, None] + np.arange(len(prior))] = prior
+    return priors if (priors != 1).any() else priors[:0]
+
+
 @inlined
 def random_below(state: Bits, bound: int) -> int:
     high = random_word(state) >> np.uint64(32)
