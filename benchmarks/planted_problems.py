@@ -3,6 +3,7 @@
 Seeds under 1,000 are for tuning, and the others are for reports.
 """
 
+import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -14,6 +15,8 @@ KINDS = ("bits", "numbers", "categories", "mixed")
 FRESH_ROWS = 20_000
 FEWEST_ALONE = 100
 """Training rows that each rule covers and no other does."""
+PATIENCE = 300
+"""Attempts, after which a size is taken to be impossible."""
 
 Test = tuple[int, NDArray[np.bool_]]
 """A column, and which of its levels pass."""
@@ -47,9 +50,16 @@ def planted_problem(seed: int) -> Problem:
     width, noise = _log_uniform(random, 20, 500), max(0, random.uniform(-0.02, 0.1))
     kinds = random.choice(KINDS[:3], width) if kind == "mixed" else np.full(width, kind)
     levels = [_levels(each, random) for each in kinds]
-    while True:
-        rows, longest = _log_uniform(random, 1000, 50_000), random.integers(2, 8)
-        lengths = random.integers(max(2, longest - 2), longest + 1, random.integers(3, 21))
+    rows, count = _log_uniform(random, 1000, 50_000), random.integers(3, 21)
+    for attempt in itertools.count(1):
+        # Drawing both again would leave only short formulas with many rows, which are easy.
+        keeps_count = seed // len(KINDS) % 2
+        if keeps_count or attempt % PATIENCE == 0:
+            rows = _log_uniform(random, 1000, 50_000)
+        if not keeps_count or attempt % PATIENCE == 0:
+            count = random.integers(3, 21)
+        longest = random.integers(2, 8)
+        lengths = random.integers(max(2, longest - 2), longest + 1, count)
         rules = [
             [(c, _passing(kinds[c], levels[c], random)) for c in random.choice(width, n, False)]
             for n in lengths

@@ -2,7 +2,8 @@
 
 python benchmarks/rules.py tables FOLDER    # CSV files whose target column is `class`
 python benchmarks/rules.py alone FOLDER     # without the peers; takes --steps and --method
-python benchmarks/rules.py untuned | planted | scale
+python benchmarks/rules.py stages FOLDER    # with parts of the learner left out
+python benchmarks/rules.py untuned | planted | scale | rare
 """
 
 import argparse
@@ -10,23 +11,47 @@ import resource
 import tempfile
 import time
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
 from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 from planted import ALL_ROWS, planted_labels, planted_table
 
-from terpy.rules import learn_rules
+from terpy.rules import learn_rules, stages
+from terpy.rules.covering import Search
 from terpy.rules.options import Options
 
 Fitted = tuple[Callable[[pd.DataFrame], Any], int]
 """A way to predict, and the literals in the model."""
 Learner = Callable[[pd.DataFrame, Any], Fitted]
+
+NO_BEAM = {"Search": partial(Search, widths=())}
+STAGES: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
+    "one round": (NO_BEAM | {"LATER_ROUNDS": 0}, {"steps": 320}),
+    "later rounds": (NO_BEAM, {}),
+    "all": ({}, {}),
+    "no gradients": ({}, {"steps": 0}),
+}
+"""What each replaces in the learner, and its options."""
+
+
+@contextmanager
+def stage(name: str) -> Iterator[dict[str, Any]]:
+    replaced, options = STAGES[name]
+    with patch.dict(vars(stages), replaced):
+        yield options
+
+
+def warm_up() -> None:
+    """The first fit imports torch and loads the kernels, which is not training time."""
+    terpy(pd.DataFrame({"x": [0, 1]}), ["no", "yes"], steps=1)
 
 
 def terpy(x: pd.DataFrame, y: Any, **options: Any) -> Fitted:
@@ -112,7 +137,27 @@ def alone(folder: Path, **options: Any) -> None:
     found = {
         n: measure(partial(terpy, **options), x, y, truth) for n, x, y, truth in csv_tables(folder)
     }
-    print(pd.DataFrame(found).T.round(2))
+    table = pd.DataFrame(found).T
+    print(table.round(2), f"mean %: {table['%'].mean():.2f}", sep="\n", flush=True)
+
+
+def by_stage(folder: Path) -> None:
+    for name in STAGES:
+        with stage(name) as options:
+            print(name)
+            alone(folder, **options)
+
+
+def rare(seeds: int) -> None:
+    """A class of 4%, which is 19% where two of 20 numbers are high, and 2.5% elsewhere."""
+    for seed in range(seeds):
+        random = np.random.default_rng(seed)
+        table = pd.DataFrame(random.integers(100, size=(120_000, 20)))
+        chances = np.where((table[3] >= 70) & (table[11] >= 70), 0.19, 0.025)
+        table["y"] = random.random(len(table)) < chances
+        rules, fresh = learn_rules(table[:20_000], "y", seed=seed), table[20_000:]
+        error = abs(rules.predict_proba(fresh)[:, 1] - chances[20_000:]).mean()
+        print(rules, rules.report(fresh).round(3), f"mean error of a chance: {error:.4f}", sep="\n")
 
 
 def planted(method: str, seeds: int) -> None:
@@ -156,6 +201,8 @@ def main() -> None:
     parts: dict[str, Callable[[], object]] = {
         "tables": lambda: compare(csv_tables(args.folder), args.seed),
         "alone": lambda: alone(args.folder, seed=args.seed, steps=args.steps, method=args.method),
+        "stages": lambda: by_stage(args.folder),
+        "rare": lambda: rare(seeds=3),
         "untuned": lambda: compare(untuned_tables(), args.seed),
         "planted": lambda: planted(args.method, seeds=10),
     }
@@ -170,8 +217,7 @@ def main() -> None:
         scale()
         return
     warnings.filterwarnings("ignore", module="wittgenstein")
-    # The first fit imports torch, which is not training time.
-    terpy(pd.DataFrame({"x": [0, 1]}), ["no", "yes"], steps=1)
+    warm_up()
     parts[args.part]()
 
 

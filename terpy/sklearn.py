@@ -1,5 +1,6 @@
 """The rule learner as a scikit-learn classifier."""
 
+from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +11,7 @@ from terpy.errors import DataError, import_extra
 from terpy.rules.columns import Column, spellings
 from terpy.rules.learning import learn
 from terpy.rules.options import Options
+from terpy.rules.weights import row_weights
 
 import_extra("sklearn", "sklearn")
 
@@ -35,7 +37,9 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         restarts: int = Options.restarts,
         steps: int = Options.steps,
         timeout: float = Options.timeout,
-        balanced: bool = Options.balanced,
+        balanced: bool | None = Options.balanced,
+        class_weight: str | Mapping[Any, float] | None = Options.class_weight,
+        max_rules: int | None = Options.max_rules,
         threads: int | None = Options.threads,
         device: str = Options.device,
         random_state: int | np.random.RandomState | None = Options.seed,
@@ -45,11 +49,13 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.steps = steps
         self.timeout = timeout
         self.balanced = balanced
+        self.class_weight = class_weight
+        self.max_rules = max_rules
         self.threads = threads
         self.device = device
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any) -> Self:  # noqa: N803
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:  # noqa: N803
         options = self.get_params()
         seed = options.pop("random_state")
         if not isinstance(seed, int | np.integer):
@@ -64,28 +70,25 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.classes_, labels = np.unique(y, return_inverse=True)
         classes = pd.Series(self.classes_, name=name)
         target, names = Column.categorical(classes), list(spellings(classes))
-        self.rules_ = learn(frame, labels, target, names, Options(seed=int(seed), **options))
+        weights, settings = row_weights(sample_weight, len(y)), Options(seed=int(seed), **options)
+        if not (counted := weights > 0).all():
+            frame, labels, weights = frame[counted], labels[counted], weights[counted]
+        self.rules_ = learn(frame, labels, weights, target, names, settings)
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:  # noqa: N803
-        deciding = self._deciding(X)
+        deciding = self.apply(X)
         return np.take(self.classes_, [rule.label for rule in self.rules_.rules])[deciding]
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:  # noqa: N803
         """The classes' smoothed shares among the training rows of the deciding rule."""
-        deciding = self._deciding(X)
-        counts = np.array([rule.counts for rule in self.rules_.rules], float)
-        if self.balanced:
-            counts *= counts.sum(0).mean() / counts.sum(0)
-        # A rule's own class always leads, so that this agrees with `predict`.
-        for shares, rule in zip(counts, self.rules_.rules, strict=True):
-            shares[rule.label] = shares.max() + 0.5
-        counts += 0.5
-        return np.take(counts / counts.sum(1, keepdims=True), deciding, 0)
-
-    def _deciding(self, table: Any) -> NDArray[np.intp]:
         validation.check_is_fitted(self)
-        return self.rules_.deciding(self._frame(table, reset=False))
+        return self.rules_.predict_proba(self._frame(X, reset=False))
+
+    def apply(self, X: Any) -> NDArray[np.intp]:  # noqa: N803
+        """For each row, the position in `rules_.rules` of the rule that decides it."""
+        validation.check_is_fitted(self)
+        return self.rules_.deciding(self._frame(X, reset=False))
 
     def _frame(self, table: Any, reset: bool) -> pd.DataFrame:
         # A data frame skips the conversion to an array, which would lose its columns' types.

@@ -102,8 +102,12 @@ def compare(
 @click.command()
 @click.argument("table", type=o.FILE)
 @click.option("--target", required=True, metavar="COLUMN", help="The column to predict.")
-@click.option("--balanced", is_flag=True, help="Let every class count alike, however rare.")
-@o.together(o.test, o.method, o.timeout(), o.effort)
+@click.option(
+    "--balanced/--no-balanced", default=None, help="Let every class count alike, or every row."
+)
+@click.option("--sample-weight", metavar="COLUMN", help="The column with each row's weight.")
+@click.option("--max-rules", type=o.COUNT, help="Give at most so many rules.")
+@o.together(o.class_weight, o.test, o.method, o.timeout(), o.effort)
 @o.together(o.output_file("--save", "Save the rule set here."), o.as_json)
 def rules(
     table: Path,
@@ -130,5 +134,5 @@ def rules(
         learned = learn_rules(table, target, progress=report_steps, **given)
     save_then_print(
         (lambda: learned.save_to(destination)) if destination else None,
-        lambda: print_rules(learned, None if held_out is None else learned.test(held_out), as_json),
+        lambda: print_rules(learned, held_out, as_json),
     )

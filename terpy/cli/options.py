@@ -41,6 +41,11 @@ def _nets(context: click.Context, option: click.Parameter, items: tuple[str, ...
     return sources
 
 
+def _costs(context: click.Context, option: click.Parameter, items: tuple[str, ...]) -> Any:
+    pairs = _pairs(context, option, items).items()
+    return {name: click.FLOAT(cost, option, context) for name, cost in pairs} or None
+
+
 def _named(*names: str, form: str, help: str, callback: Any = _pairs) -> Decorator:
     return click.option(*names, metavar=form, multiple=True, callback=callback, help=help)
 
@@ -76,6 +81,9 @@ def timeout(default: float | None = None) -> Decorator:
 
 task = click.argument("task")
 settings = _named("--set", "settings", form="NAME=VALUE", help="Set a constant, or fix a param.")
+class_weight = _named(
+    "--class-weight", form="CLASS=COST", help="A mistake's cost; 1 is usual.", callback=_costs
+)
 rename = _named("--rename", form="OLD=NEW", help="Map a name in a file; with no NEW, drop it.")
 pools = _named("--pool", "pools", form="NAME=PATH", help="Take a pool from an .npz or a folder.")
 examples = file("--examples", help="Examples, in place of the task's own and its spec.")

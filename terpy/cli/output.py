@@ -1,6 +1,7 @@
 """Results go to standard output and progress to standard error, from the first rank only."""
 
 import json
+import math
 import os
 import re
 import sys
@@ -12,6 +13,8 @@ from terpy.runtime.budget import Budget, Progress, Reporter
 from terpy.runtime.signals import deferred_interrupt
 
 if TYPE_CHECKING:
+    from pandas import DataFrame
+
     from terpy.result.result import Result
     from terpy.rules import RuleSet
 
@@ -62,11 +65,19 @@ def print_result(result: "Result", as_json: bool) -> None:
     print_either(as_json, result.to_json(), result.describe())
 
 
-def print_rules(rules: "RuleSet", test: dict[str, float] | None, as_json: bool) -> None:
+def print_rules(rules: "RuleSet", held_out: "DataFrame | None", as_json: bool) -> None:
+    """With each class's precision and recall: on the held-out rows, or else on those learned."""
     from terpy.result.text import accuracy
+    from terpy.rules.conditions import quoted
 
-    text = f"{rules}\n\nheld out: {accuracy(test)}" if test else str(rules)
-    print_either(as_json, rules.to_json() | {"test": test}, text)
+    test, report = None if held_out is None else rules.test(held_out), rules.report(held_out)
+    lines = [str(rules), "", f"held out: {accuracy(test)}" if test else "on the training rows:"]
+    lines.append(f"{'rows':>9}  precision     recall  {rules.target.name}")
+    for name, rows, *shares in report.itertuples():
+        cells = "  ".join("-".rjust(9) if math.isnan(x) else f"{x:9.1%}" for x in shares)
+        lines.append(f"{rows:9}  {cells}  {quoted(name)}")
+    classes = json.loads(report.to_json(orient="index", double_precision=15))
+    print_either(as_json, rules.to_json() | {"test": test, "classes": classes}, "\n".join(lines))
 
 
 @contextmanager

@@ -32,7 +32,7 @@ ALWAYS_JSON = click.option("--json", is_flag=True, expose_value=False, help="It 
 )
 @click.option("--trace", is_flag=True, help="Show each step on standard error.")
 @click.option(
-    "--explain", is_flag=True, help="Add what the networks read, and the answer's chance."
+    "--explain", is_flag=True, help="Add the readings or the rule, and the answer's chance."
 )
 @o.together(o.inference(), o.seed, o.hardware, ALWAYS_JSON)
 def run(
@@ -57,10 +57,7 @@ def run(
         raise TerpyError("--inference and --samples change only what --explain adds; pass that too")
     with _opened(program, **opening) as opened:
         if not isinstance(opened, terpy.Result):
-            if explain:
-                raise TerpyError(f"{program} is a rule set, which has no network for --explain")
-            for label in opened.predict(_required(examples, "--examples")):
-                print_json({opened.target.name: label})
+            _run_rules(opened, _required(examples, "--examples"), explain)
             return
         learned = opened.program
         typed = learned.task.program
@@ -81,6 +78,16 @@ def run(
             sys.stdout.write(json.dumps(outputs | more) + "\n")
 
 
+def _run_rules(rules: "RuleSet", examples: Path, explain: bool) -> None:
+    shares, positions = rules.shares(), rules.deciding(examples)
+    lines = []
+    for position, rule in enumerate(rules.rules):
+        facts = {"rule": position, "if": list(map(str, rule.conditions))}
+        more = {EXPLAINED: facts | {"chance": shares[position, rule.label]}} if explain else {}
+        lines.append(json.dumps({rules.target.name: rules.classes[rule.label]} | more) + "\n")
+    sys.stdout.writelines(lines[position] for position in positions)
+
+
 @click.command()
 @o.together(click.argument("program"), o.data)
 @click.option("--count", type=o.COUNT, help="Check only so many draws of the spec.")
@@ -99,7 +106,7 @@ def test(
     file = test or examples
     with _opened(program, settings, device, threads) as opened:
         if not isinstance(opened, terpy.Result):
-            print_rules(opened, opened.test(_required(file, "--test")), as_json)
+            print_rules(opened, opened.read(_required(file, "--test")), as_json)
             return
         task = opened.program.task
         for pool in () if file else task.program.pools:

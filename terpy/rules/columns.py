@@ -86,25 +86,25 @@ class Column:
     def read(self, cells: Cells) -> Values:
         if not self.numeric:
             return self.keys(cells)
-        if cells.dtype.kind in "iuf" and not self._is_time and self.form.unit != "%":
+        if cells.dtype.kind in "iuf" and not self.is_time and self.form.unit != "%":
             return cells.to_numpy(np.float64, na_value=np.nan)
         if cells.dtype.kind in "mM":
             form, values = native_times(cells)
             if (form.kind, form.unit) == (self.form.kind, self.form.unit):
                 return values
         texts = Texts.of(cells).without(MISSING)
-        return texts.spread((parse_times if self._is_time else parse_numbers)(texts, self.form))
+        return texts.spread((parse_times if self.is_time else parse_numbers)(texts, self.form))
 
     def text(self, number: float) -> str:
         """A value of a numeric column, in the column's own form."""
-        return (time_text if self._is_time else number_text)(float(number), self.form)
+        return (time_text if self.is_time else number_text)(float(number), self.form)
 
     def cut_between(self, low: float, high: float) -> float:
         """A value that prints short, is at least `low` and is less than `high`."""
-        return (time_between if self._is_time else number_between)(low, high)
+        return (time_between if self.is_time else number_between)(low, high)
 
     @property
-    def _is_time(self) -> bool:
+    def is_time(self) -> bool:
         return self.form.kind in ("date", "time", "duration")
 
     def keys(self, cells: Cells) -> pd.Categorical:

@@ -1,69 +1,119 @@
-"""A table's columns as bits."""
+"""A table's columns as small whole numbers, which is all that the learner sees of them."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from terpy.formulas import Rule
-from terpy.rules.columns import Column, Values
-from terpy.rules.conditions import Condition
-from terpy.rules.questions import Question, about_categories, about_numbers, is_identifier
-from terpy.rules.rows import Rows, count, pack
+from terpy.rules.columns import Column
+from terpy.rules.histograms import Binning
 
-CUTS = 11
-FINE_CUTS = 255
+COARSE_CUTS = 15
+"""Enough to see that a column matters. A rule's own thresholds are then tried at every value."""
+FEW = 8
+"""So few distinct numbers may be codes, and so few categories are all worth asking about."""
+
+
+@dataclass(frozen=True, eq=False)
+class Feature:
+    """Code `c` stands for `levels[c - 1]`.
+
+    In an ordered feature, 0 is a missing number. In another, it is any value too rare to name.
+    """
+
+    column: Column
+    ordered: bool
+    levels: Sequence[str | float | None] | NDArray[np.float64]
+    codes: NDArray[np.unsignedinteger]
+
+    @cached_property
+    def has_zero(self) -> bool:
+        return not self.codes.all()
+
+    @property
+    def is_bit(self) -> bool:
+        return not self.ordered and len(self.levels) == 2 and not self.has_zero
+
+    @cached_property
+    def bin_starts(self) -> NDArray[np.intp]:
+        """The first code of each coarse bin, and then the count of codes."""
+        last = len(self.levels)
+        if not self.ordered or last <= COARSE_CUTS + 1:
+            return np.arange(last + 2)
+        below = np.bincount(self.codes)[1:].cumsum()
+        # Closer together in the tails, where rare classes live.
+        shares = np.sin(np.linspace(0, np.pi / 2, COARSE_CUTS + 2)[1:-1]) ** 2
+        inner = np.searchsorted(below, shares * below[-1]).clip(max=last - 2) + 2
+        return np.unique([0, 1, *inner, last + 1])
 
 
 class Features:
-    """The questions to ask of a table, and `truth[question, answer]`: the rows that give it."""
-
     def __init__(self, frame: pd.DataFrame) -> None:
-        self.rows = len(frame)
-        self.values: dict[Column, Values] = dict(Column.infer(frame[name]) for name in frame)
-        asked = {
-            column: about_numbers(column, values, CUTS)
-            if isinstance(values, np.ndarray)
-            else about_categories(column, values, column.names(frame[column.name]))
-            for column, values in self.values.items()
-        }
-        asked = {column: questions for column, questions in asked.items() if questions}
-        identifiers = [column for column in asked if is_identifier(column, self.values[column])]
-        self.identifiers = identifiers if len(identifiers) < len(asked) else []
-        self.questions: list[Question] = []
-        self.truth: Rows = pack(np.zeros((0, 2, self.rows), bool))
-        self._ask(q for column in asked if column not in self.identifiers for q in asked[column])
+        found: list[Feature] = []
+        identifiers = []
+        for name in frame:
+            column, values = Column.infer(frame[name])
+            if isinstance(values, np.ndarray):
+                found += _of_numbers(column, values)
+                identifiers += [column] * (not column.is_time and _is_identifier(column, values))
+            else:
+                found += _of_categories(column, values, column.names(frame[name]))
+        others = [feature for feature in found if feature.column not in identifiers]
+        self.identifiers = identifiers if others else []
+        self.all = others or found
+        self.coarse = Binning.of(
+            [feature.ordered for feature in self.all],
+            [len(feature.bin_starts) - 1 for feature in self.all],
+            len({feature.column for feature in self.all}),
+        )
+        self.shortest = float(self.coarse.nats[self.coarse.offsets[:-1] + 1].min(initial=np.inf))
+        """The nats of the shortest literal."""
+        self.bins = np.empty((len(frame), len(self.all)), self.coarse.dtype)
+        """Row by row, since a histogram goes through some rows and all features."""
+        for position, feature in enumerate(self.all):
+            sizes = np.diff(feature.bin_starts)
+            self.bins[:, position] = np.arange(len(sizes)).repeat(sizes)[feature.codes]
 
-    def most_telling(self, wanted: Rows, unwanted: Rows, limit: int) -> NDArray[np.intp]:
-        """The positions of the questions whose answers go most with being wanted."""
-        inside, outside = (count(self.truth[:, 1] & rows) for rows in (wanted, unwanted))
-        size, total = float(count(wanted)), float(count(wanted | unwanted))
-        yes = (inside + outside).astype(float)
-        scores = pd.Series(abs(inside * total - yes * size) / np.sqrt(yes * (total - yes) + 1))
-        # A column's questions overlap, so each counts for less than the one before.
-        names = np.array([question.yes.column.name for question in self.questions])
-        scores /= scores.groupby(names).rank("first", ascending=False) ** 0.5
-        return np.sort(np.argsort(-scores.to_numpy(), kind="stable")[:limit])
 
-    def conditions(self, rule: Rule) -> list[Condition]:
-        """A rule's literals in words, in the order of the table's columns."""
-        columns = list(self.values)
-        conditions = [self.questions[bit][value] for bit, value in sorted(rule)]
-        return sorted(conditions, key=lambda condition: columns.index(condition.column))
+def _of_categories(
+    column: Column, values: pd.Categorical, names: dict[str, str]
+) -> Iterator[Feature]:
+    counts = np.bincount(values.codes, minlength=len(values.categories))
+    distinct = np.count_nonzero(counts)
+    # A category that is seen once can only memorise its row.
+    named = counts > (distinct > FEW)
+    if distinct > 1 and named.any():
+        levels = [names[key] or None for key in values.categories[named]]
+        yield Feature(column, False, levels, _narrow(named.cumsum() * named)[values.codes])
 
-    def refine(self, positions: Iterable[int]) -> None:
-        """Add finer thresholds for the numeric columns of these questions."""
-        columns = dict.fromkeys(self.questions[at].yes.column for at in sorted(positions))
-        known = set(self.questions)
-        for column in columns:
-            if isinstance(values := self.values[column], np.ndarray):
-                self._ask(q for q in about_numbers(column, values, FINE_CUTS) if q not in known)
 
-    def _ask(self, questions: Iterable[Question]) -> None:
-        new = list(questions)
-        yes = np.empty((len(new), self.truth.shape[-1]), np.uint64)
-        for position, question in enumerate(new):
-            yes[position] = pack(question.yes.holds(self.values[question.yes.column]))
-        self.questions += new
-        self.truth = np.concatenate([self.truth, np.stack([~yes, yes], 1)])
+def _of_numbers(column: Column, values: NDArray[np.float64]) -> Iterator[Feature]:
+    places, levels = pd.factorize(values, sort=True)
+    codes, missing = _narrow(places + 1), bool((places < 0).any())
+    if len(levels) + missing < 2:
+        return
+    are_finite = np.isfinite(levels).all()
+    is_bit = len(levels) == 2 and not missing and are_finite and not (levels % 1).any()
+    if not is_bit:
+        yield Feature(column, True, levels, codes)
+    if is_bit or (2 < len(levels) <= FEW and are_finite):
+        yield Feature(column, False, levels.tolist(), codes)
+
+
+def _narrow(codes: NDArray[np.intp]) -> NDArray[np.unsignedinteger]:
+    return codes.astype(np.min_scalar_type(codes.max()))
+
+
+def _is_identifier(column: Column, values: NDArray[np.float64]) -> bool:
+    """Whether a column numbers the rows. In a sorted table it would give the class away."""
+    if not np.isfinite(values).all() or (values % 1).any():
+        return False
+    if len(pd.unique(values)) < len(values):
+        return False
+    # By the birthday bound, measurements this dense would have repeated.
+    too_dense = len(values) ** 2 > 16 * (np.ptp(values) + 1)
+    return bool(too_dense or re.search(r"(?i:(^|[\W_])id$)|[a-z]I[dD]$", column.name))

@@ -1,92 +1,88 @@
 """From a table to a rule set."""
 
 from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from terpy.data.tables import find_column
 from terpy.errors import DataError
-from terpy.formulas import Rule
 from terpy.rules.columns import Column, Table, as_frame
+from terpy.rules.conditions import Condition
 from terpy.rules.features import Features
+from terpy.rules.histograms import Floats
+from terpy.rules.labelled import Formulas, Labelled
+from terpy.rules.literals import Rule, as_condition, covered
 from terpy.rules.options import Options
-from terpy.rules.pruning import Pool
-from terpy.rules.rows import count, covered, pack
 from terpy.rules.rule_set import ClassRule, RuleSet
-from terpy.rules.selection import Formulas, Sample, revised, selected
-from terpy.rules.sparsity import CAUTION, LEAST_PRICE, Fold, best_prices
+from terpy.rules.weights import as_evidence, class_costs, row_weights
 from terpy.runtime.budget import Budget, Progress
 from terpy.runtime.hardware import Hardware, reporting_memory
 from terpy.runtime.options import as_seed
-from terpy.runtime.overhead import uncharged
-from terpy.runtime.signals import deferred_interrupt
+from terpy.runtime.overhead import uncharged, watch_kernels
 
-FOLDS = 4
-FEWEST_ROWS_TO_SPLIT = 32
 MOST_CLASSES = 100
-FINAL_CAUTIONS = (2.0, 16.0)
 GRADIENT_SHARE = 0.7
 """Of the timeout."""
 
 
-def learn_rules(table: Table, target: str, **options: Any) -> RuleSet:
+def learn_rules(
+    table: Table, target: str, *, sample_weight: str | ArrayLike | None = None, **options: Any
+) -> RuleSet:
     """Rules that give the column `target` from the others. The options are those of `Options`.
 
-    Rows with no target are left out. Ctrl-C gives the best rules so far.
+    `sample_weight` is a weight for each row, or the name of a column that has them. Rows with no
+    target are left out. Ctrl-C gives the best rules so far.
     """
     settings = Options(**options)
     with uncharged():
         frame = as_frame(table, [target])
     name = find_column(target, frame.columns)
-    column = Column.categorical(frame[name])
-    labelled = np.asarray(column.keys(frame[name]) != "")
-    frame = frame if labelled.all() else frame[labelled]
+    if isinstance(sample_weight, str):
+        source = find_column(sample_weight, frame.columns.drop(name))
+        sample_weight, frame = Column(source, True).read(frame[source]), frame.drop(columns=source)
+    weights, column = row_weights(sample_weight, len(frame)), Column.categorical(frame[name])
+    counted = np.asarray(column.keys(frame[name]) != "") & (weights > 0)
+    frame, weights = (frame, weights) if counted.all() else (frame[counted], weights[counted])
     keys = column.keys(frame[name]).remove_unused_categories()
     names = column.names(frame[name])
-    classes = [names[key] for key in keys.categories]
-    return learn(frame.drop(columns=name), keys.codes.astype(np.intp), column, classes, settings)
+    classes, labels = [names[key] for key in keys.categories], keys.codes.astype(np.intp)
+    return learn(frame.drop(columns=name), labels, weights, column, classes, settings)
 
 
 @reporting_memory()
 def learn(
     frame: pd.DataFrame,
     labels: NDArray[np.intp],
+    weights: Floats,
     target: Column,
     classes: list[str],
     options: Options,
 ) -> RuleSet:
-    """Rules for `labels`, which are positions among `classes`."""
+    """Rules for `labels`, which are positions among `classes`. Every weight is above 0."""
     _check(frame, target.name, classes)
     budget, seed = Budget(options.timeout), as_seed(options.seed)
     with uncharged():  # Only learning needs torch.
         import torch
 
-        from terpy.rules.proposals import proposed
+        from terpy.rules.proposals import Proposer
+        from terpy.rules.stages import Stages
 
+    watch_kernels()
     threads = torch.get_num_threads() if options.threads is None else options.threads
-    hardware, descent = Hardware.of(options.device, threads), _gradient_budget(budget, options)
-    features, sizes = Features(frame), np.bincount(labels)
-    weights = sizes.mean() / sizes if options.balanced else np.ones(len(sizes))
-    sample = Sample(features.truth, pack(labels == np.arange(len(sizes))[:, None]), weights)
-    formulas: Formulas = {int(sizes.argmax()): []}
-    if features.questions:
-        held_out = _held_out(labels, options.restarts, seed)
-        # Each stage has its own Ctrl-C, since the proposals are no use until some are selected.
-        with hardware.in_torch(), deferred_interrupt(descent):
-            proposals = proposed(
-                features, labels, held_out, options, seed, hardware.device, descent
-            )
-        with suppress(KeyboardInterrupt), deferred_interrupt(budget):
-            for better in _selections(features, sample, held_out, proposals):
-                formulas = better
-                if budget.stopped:
-                    break
-    rules = tuple(_in_words(formulas, features, sample))
+    hardware, weights = Hardware.of(options.device, threads), as_evidence(weights)
+    proposer = Proposer(options.method, seed, hardware.device, _gradient_budget(budget, options))
+    sizes = np.bincount(labels, weights, len(classes)).astype(float)
+    given = "balanced" if options.balanced else options.class_weight
+    costs, features = class_costs(given, sizes, target, classes), Features(frame)
+    data = Labelled(features, labels, weights, costs, np.arange(len(labels)))
+    formulas: Formulas = {int((sizes * costs + 1e-9 * sizes).argmax()): []}
+    if features.all:
+        with hardware.in_torch():
+            formulas = Stages(proposer, options, budget).formulas(data)
+    rules = tuple(_in_words(formulas, data))
     ignored = tuple(column.name for column in features.identifiers)
     return RuleSet(target, tuple(classes), rules, options.method, budget.charged, ignored)
 
@@ -113,53 +109,27 @@ def _check(frame: pd.DataFrame, target: str, classes: list[str]) -> None:
         raise DataError(f"the table has no column but '{target}'")
 
 
-def _held_out(labels: NDArray[np.intp], restarts: int, seed: int) -> NDArray[np.bool_]:
-    """The rows that each restart does not see: one stratified fold, or none of a tiny table."""
-    folds = np.full(len(labels), -1)
-    if len(labels) >= FEWEST_ROWS_TO_SPLIT:
-        shuffled = np.lexsort([np.random.default_rng(seed).random(len(labels)), labels])
-        folds[shuffled] = np.arange(len(labels)) % FOLDS
-    return np.array([folds == restart % FOLDS for restart in range(restarts)])
-
-
-def _selections(
-    features: Features,
-    sample: Sample,
-    held_out: NDArray[np.bool_],
-    proposals: list[list[set[Rule]]],
-) -> Iterator[Formulas]:
-    """The best formulas so far, after each piece of work, so that the caller can stop early."""
-    folds = [
-        Fold(sample, pack(rows), proposals[at::FOLDS]) for at, rows in enumerate(held_out[:FOLDS])
-    ]
-    pools = [
-        Pool(sample.truth, (rule for fold in folds for rule in fold.pools[label].rules))
-        for label in range(len(sample.classes))
-    ]
-    price = LEAST_PRICE
-    if held_out.any():
-        guess = selected(sample, pools, len(held_out[0]) ** 0.5 / 16, CAUTION)
-        yield guess
-        for best_so_far in best_prices(sample, folds):
-            price = best_so_far
-            yield guess
-    found = [selected(sample, pools, price, caution) for caution in FINAL_CAUTIONS]
-    best = min(found, key=lambda formulas: sample.cost(formulas, price))
-    yield best
-    features.refine(bit for rules in best.values() for rule in rules for bit, _ in rule)
-    yield revised(replace(sample, truth=features.truth), best, pools, price, swaps=True)
-
-
-def _in_words(formulas: Formulas, features: Features, sample: Sample) -> Iterator[ClassRule]:
+def _in_words(formulas: Formulas, data: Labelled) -> Iterator[ClassRule]:
     """The rules as conditions, within each class the widest first, and then the default."""
     *labels, default = formulas
-    left = sample.classes
     for label in labels:
-        covers = {rule: covered(features.truth, rule) for rule in formulas[label]}
-        while covers:
-            rule = max(covers, key=lambda rule: count(covers[rule] & left).sum())
-            cover = covers.pop(rule)
-            conditions = tuple(features.conditions(rule))
-            yield ClassRule(conditions, label, tuple(count(left & cover).tolist()))
-            left = left & ~cover
-    yield ClassRule((), default, tuple(count(left).tolist()))
+        rules = sorted(formulas[label], key=sorted)
+        while rules:
+            covers = [covered(data.features, rule, data.rows) for rule in rules]
+            widest = int(np.argmax([len(rows) for rows in covers]))
+            rule = rules.pop(widest)
+            if len(covers[widest]):
+                yield _counted(_conditions(rule, data.features), label, data.within(covers[widest]))
+            data = data.without([rule])
+    yield _counted((), default, data)
+
+
+def _conditions(rule: Rule, features: Features) -> tuple[Condition, ...]:
+    """In the order of the table's columns."""
+    return tuple(as_condition(features.all[literal.feature], literal) for literal in sorted(rule))
+
+
+def _counted(conditions: tuple[Condition, ...], label: int, decided: Labelled) -> ClassRule:
+    counts = np.bincount(decided.labels[decided.rows], minlength=len(decided.costs))
+    weights = () if (decided.weights == 1).all() else tuple(decided.sizes.tolist())
+    return ClassRule(conditions, label, tuple(counts.tolist()), weights)

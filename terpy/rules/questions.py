@@ -1,79 +1,69 @@
-"""The yes-or-no questions that rules may ask of a column: the bits that the formula sees."""
+"""The yes-or-no questions whose answers are the bits that a gradient method sees."""
 
-import re
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
-from terpy.rules.columns import Column, Values
-from terpy.rules.conditions import Condition
-
-MOST_CATEGORIES = 64
-FEW = 8
-"""So few distinct numbers may be codes, and so few categories are all worth asking about."""
-
-
-class Question(NamedTuple):
-    """Two conditions, of which exactly one holds on each training row."""
-
-    no: Condition
-    yes: Condition
+from terpy import formulas
+from terpy.rules.features import Features
+from terpy.rules.histograms import Flags, Rows
+from terpy.rules.literals import Literal, Rule
+from terpy.rules.sample import Sample
 
 
-def about_categories(
-    column: Column, values: pd.Categorical, names: dict[str, str]
-) -> list[Question]:
-    counts = values.value_counts().sort_values(ascending=False, kind="stable")
-    counts = counts[counts > 0]
-    # A category that is seen once can only memorise its row.
-    asked = counts[(counts > 1) | (len(counts) <= FEW)].index[:MOST_CATEGORIES]
-    return _equalities(column, [names[key] or None for key in asked], len(counts))
+@dataclass(frozen=True)
+class Questions:
+    """Each asks whether a feature's coarse bin is from `first` to `last`."""
 
+    features: Features
+    feature: NDArray[np.intp]
+    first: NDArray[np.intp]
+    last: NDArray[np.intp]
 
-def about_numbers(column: Column, values: NDArray[np.float64], cuts: int) -> list[Question]:
-    """At most `cuts` thresholds, at quantiles, and equalities if there are few values."""
-    missing = bool(np.isnan(values).any())
-    distinct, counts = np.unique(values[np.isfinite(values)], return_counts=True)
-    if len(distinct) <= 2 and np.isfinite(values).all() and (distinct % 1 == 0).all():
-        return _equalities(column, distinct[::-1].tolist(), len(distinct))
-    questions = _equalities(column, [None]) if missing and len(distinct) else []
-    gaps = np.arange(len(distinct) - 1)
-    if len(distinct) <= FEW:
-        questions += _equalities(column, distinct[1:-1].tolist())
-    elif len(gaps) > cuts:
-        # Closer together in the tails, where rare classes live.
-        shares = np.sin(np.linspace(0, np.pi / 2, cuts + 2)[1:-1]) ** 2 * counts.sum()
-        gaps = np.unique(np.searchsorted(counts.cumsum(), shares).clip(max=gaps[-1]))
-    for gap in gaps:
-        cut = column.cut_between(float(distinct[gap]), float(distinct[gap + 1]))
-        questions.append(
-            Question(Condition(column, "<=", cut, missing), Condition(column, ">", cut))
-        )
-        if missing:
-            questions.append(
-                Question(Condition(column, "<=", cut), Condition(column, ">", cut, True))
-            )
-    return questions
+    @classmethod
+    def of(cls, features: Features) -> "Questions":
+        """Every threshold and every single value, but none that is another's negation."""
+        found = []
+        for position, feature in enumerate(features.all):
+            bins = len(feature.bin_starts) - 1
+            if feature.ordered:
+                found += [(position, 0, at) for at in range(not feature.has_zero, bins - 1)]
+            else:
+                # A threshold already asks for the least and for the greatest of a few numbers.
+                ends = feature.column.numeric and not feature.is_bit
+                values = range(1 + (feature.is_bit or ends), bins - ends)
+                found += [(position, at, at) for at in values]
+        return cls(features, *np.array(found).T)
 
+    def __len__(self) -> int:
+        return len(self.feature)
 
-def is_identifier(column: Column, values: Values) -> bool:
-    """Whether a column numbers the rows. In a sorted table it would give the class away."""
-    if not isinstance(values, np.ndarray) or not np.isfinite(values).all() or (values % 1).any():
-        return False
-    if len(np.unique(values)) < len(values):
-        return False
-    # By the birthday bound, measurements this dense would have repeated.
-    too_dense = len(values) ** 2 > 16 * (np.ptp(values) + 1)
-    return bool(too_dense or re.search(r"(?i:(^|[\W_])id$)|[a-z]I[dD]$", column.name))
+    def most_telling(self, sample: Sample, limit: int) -> "Questions":
+        """Those whose answers go most with being wanted."""
+        below = np.pad(sample.histogram(sample.rows).cumsum(0), [(1, 0), (0, 0)])
+        starts = self.features.coarse.offsets[self.feature]
+        unwanted, wanted = (below[starts + self.last + 1] - below[starts + self.first]).T
+        yes, whole = unwanted + wanted, sum(sample.counts)
+        spread = np.sqrt(abs(yes * (whole - yes)) + 1)
+        scores = abs(wanted * whole - yes * sample.counts.wanted) / spread
+        # A feature's thresholds overlap, so each counts for less than the one before.
+        order = np.lexsort([-scores, self.feature])
+        ranks = np.arange(len(order)) - np.searchsorted(self.feature, self.feature)
+        scores[order] /= np.sqrt(1 + ranks)
+        kept = np.sort(np.argsort(-scores, kind="stable")[:limit])
+        return Questions(self.features, self.feature[kept], self.first[kept], self.last[kept])
 
+    def answers(self, rows: Rows) -> Flags:
+        bins = self.features.bins.take(rows, 0).take(self.feature, -1)
+        first, last = (bound.astype(bins.dtype) for bound in (self.first, self.last))
+        return (bins >= first) & (bins <= last)
 
-def _equalities(
-    column: Column, values: list[str | float | None], distinct: int | None = None
-) -> list[Question]:
-    if distinct == 1:
-        return []
-    if distinct == len(values) == 2:
-        return [Question(Condition(column, "=", values[1]), Condition(column, "=", values[0]))]
-    return [Question(Condition(column, "!=", v), Condition(column, "=", v)) for v in values]
+    def rule(self, bits: formulas.Rule) -> Rule:
+        return frozenset(self._literal(bit, value) for bit, value in bits)
+
+    def _literal(self, bit: int, value: bool) -> Literal:
+        position, last = int(self.feature[bit]), int(self.last[bit])
+        feature = self.features.all[position]
+        named = (0, int(feature.bin_starts[last + 1]) - 1) if feature.ordered else (last,)
+        return Literal(position, named, not value)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from terpy.data.archive import Archive, read_archive
@@ -15,7 +16,7 @@ from terpy.data.tables import find_column, fold
 from terpy.errors import DataError
 from terpy.files import as_path
 from terpy.rules.columns import Column, Table, as_frame
-from terpy.rules.conditions import Condition, Operator, quoted
+from terpy.rules.conditions import Condition, Operator, Value, quoted
 
 KIND = "rules"
 
@@ -27,6 +28,8 @@ class ClassRule:
     """A position among the classes."""
     counts: tuple[int, ...]
     """For each class, the training rows that this rule was the first to hold on."""
+    weights: tuple[float, ...] = ()
+    """Of those rows, if rows had weights."""
 
     @property
     def support(self) -> int:
@@ -51,7 +54,8 @@ class RuleSet:
 
     @property
     def literals(self) -> int:
-        return sum(len(rule.conditions) for rule in self.rules)
+        """The values that the conditions name."""
+        return sum(len(each.members) for rule in self.rules for each in rule.conditions)
 
     @property
     def columns(self) -> list[Column]:
@@ -72,16 +76,50 @@ class RuleSet:
         """The class of each row."""
         return [self.classes[self.rules[position].label] for position in self.deciding(table)]
 
+    def predict_proba(self, table: Table) -> NDArray[np.float64]:
+        """`[rows, classes]`, from the rule that decides each row."""
+        return self.shares().take(self.deciding(table), 0)
+
+    def shares(self) -> NDArray[np.float64]:
+        """`[rules, classes]`: each class's share of a rule's training rows."""
+        found = np.array([rule.weights or rule.counts for rule in self.rules], float)
+        # One more row, shared as the whole table is, keeps a small rule from being certain.
+        found += found.sum(0) / found.sum()
+        return np.asarray(found / found.sum(1, keepdims=True))
+
+    def report(self, table: Table | None = None) -> pd.DataFrame:
+        """Each class's `rows`, `precision` and `recall`, on the training rows or on a table.
+
+        A share of no rows is NaN.
+        """
+        counts = np.array([rule.counts for rule in self.rules])
+        counts = counts if table is None else self._counts(table)
+        given = np.eye(len(self.classes))[[rule.label for rule in self.rules]].T @ counts
+        right, rows = pd.Series(given.diagonal()), counts.sum(0)[: len(self.classes)]
+        scores = {"rows": rows, "precision": right / given.sum(1), "recall": right / rows}
+        return pd.DataFrame(scores).set_axis(pd.Index(self.classes, name=self.target.name))
+
     def test(self, table: Table) -> dict[str, float]:
         """The count of rows that have a target, as `examples`, and the `accuracy` on them."""
-        frame = as_frame(table, [self.target.name, *(column.name for column in self.columns)])
-        wanted = np.asarray(self.target.keys(frame[find_column(self.target.name, frame.columns)]))
-        labelled = wanted != ""
-        if not labelled.any():
+        counts = self._counts(table)
+        right = sum(row[rule.label] for row, rule in zip(counts, self.rules, strict=True))
+        return {"examples": int(counts.sum()), "accuracy": float(right / counts.sum())}
+
+    def read(self, table: Table) -> pd.DataFrame:
+        """A table that has the target too."""
+        return as_frame(table, [self.target.name, *(column.name for column in self.columns)])
+
+    def _counts(self, table: Table) -> NDArray[np.intp]:
+        """`[rules, classes + 1]`: the rows that each rule decides. The last are of new classes."""
+        frame = self.read(table)
+        wanted = self.target.keys(frame[find_column(self.target.name, frame.columns)])
+        if not (labelled := np.asarray(wanted != "")).any():
             raise DataError(f"the table has no rows with a value for '{self.target.name}'")
-        keys = np.array([self.target.key(self.classes[rule.label]) for rule in self.rules], object)
-        right = keys[self.deciding(frame)] == wanted
-        return {"examples": int(labelled.sum()), "accuracy": float(right[labelled].mean())}
+        places = {self.target.key(name): at for at, name in enumerate(self.classes)}
+        labels = np.array([places.get(key, -1) for key in wanted.categories])[wanted.codes]
+        counts = np.zeros((len(self.rules), len(self.classes) + 1), np.intp)
+        np.add.at(counts, (self.deciding(frame)[labelled], labels[labelled]), 1)
+        return counts
 
     def score(self, table: Table) -> float:
         return self.test(table)["accuracy"]
@@ -162,9 +200,17 @@ def _restored_rule(saved: dict[str, Any], classes: int) -> ClassRule:
         column, operator, value = _restored_column(each["column"]), each["operator"], each["value"]
         if operator not in get_args(Operator):
             raise ValueError(f"unknown operator {operator}")
-        value = None if value is None else float(value) if column.numeric else str(value)
+        if operator.endswith("in"):
+            value = tuple(_restored_value(member, column) for member in value)
+        else:
+            value = _restored_value(value, column)
         conditions.append(Condition(column, operator, value, bool(each["or_missing"])))
-    rule = ClassRule(tuple(conditions), int(saved["label"]), tuple(map(int, saved["counts"])))
-    if not 0 <= rule.label < len(rule.counts) == classes:
+    counts, weights = tuple(map(int, saved["counts"])), tuple(map(float, saved.get("weights", ())))
+    rule = ClassRule(tuple(conditions), int(saved["label"]), counts, weights)
+    if not 0 <= rule.label < len(counts) == len(weights or counts) == classes:
         raise ValueError("a rule does not match the classes")
     return rule
+
+
+def _restored_value(saved: Any, column: Column) -> Value:
+    return None if saved is None else float(saved) if column.numeric else str(saved)

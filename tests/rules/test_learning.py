@@ -91,7 +91,7 @@ def test_a_rare_class_among_many_columns():
 
 def test_balancing_finds_a_class_that_is_never_the_likelier():
     table = pd.DataFrame({"x": [1] * 100 + [0] * 400, "y": ["ill"] * 30 + ["well"] * 470})
-    assert learn_rules(table, "y", **QUICK).predict(table[:1]) == ["well"]
+    assert learn_rules(table, "y", balanced=False, **QUICK).predict(table[:1]) == ["well"]
     assert learn_rules(table, "y", balanced=True, **QUICK).predict(table[:1]) == ["ill"]
 
 
@@ -165,6 +165,15 @@ def test_bad_tables_name_the_cause(table, target, message):
         {"threads": 0},
         {"steps": None},
         {"restarts": None},
+        {"max_rules": 0},
+        {"class_weight": "even"},
+        {"class_weight": {"tulip": 2}},
+        {"class_weight": {"rose": 0}},
+        {"class_weight": {"rose": 2}, "balanced": True},
+        {"sample_weight": [1, 2]},
+        {"sample_weight": [-1] * 300},
+        {"sample_weight": [0] * 300},
+        {"sample_weight": ["heavy"] * 300},
     ],
 )
 def test_bad_options_are_named(option):

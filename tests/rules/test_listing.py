@@ -24,6 +24,9 @@ def holds(condition, row):
     cell = row[name]
     if operator == "is":
         return pd.isna(cell) == (value == "missing")
+    if members := re.search(r"in \{(.*)\}$", condition):
+        text = "missing" if pd.isna(cell) else str(cell).removesuffix(".0")
+        return (text in members[1].split(", ")) == (operator == "in")
     if pd.isna(cell):
         return operator == "!=" or value.endswith(" or missing")
     value = value if isinstance(cell, str) else float(value.removesuffix(" or missing"))

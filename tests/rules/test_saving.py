@@ -57,3 +57,11 @@ def test_a_table_that_does_not_suit_the_rules(rules):
         rules.predict(PLANTS[["Colour"]])
     with pytest.raises(DataError, match="'tall' in column 'height' is not a number"):
         rules.predict(PLANTS.assign(height="tall"))
+
+
+def test_saved_sets_and_weights_open():
+    rules = RuleSet.from_archive(read_archive(FIRST_VERSION.with_name("rules-sets-v2.safetensors")))
+    assert str(rules.rules[0].conditions[0]) == 'code not in {a, "b, c", missing}'
+    table = pd.DataFrame({"code": ["A", "b, c", None, "d", "new"]})
+    assert rules.predict(table) == ["yes"] * 3 + ["no"] * 2
+    assert rules.rules[1].weights[1] == pytest.approx(rules.rules[0].weights[0] * 3 * 3 / 5)

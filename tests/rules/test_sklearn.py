@@ -8,8 +8,12 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from terpy.sklearn import RuleClassifier
 
+RELATIVE = {"check_sample_weight_equivalence_on_dense_data": "a weight is no count of rows"}
 
-@parametrize_with_checks([RuleClassifier(steps=5, restarts=1)])
+
+@parametrize_with_checks(
+    [RuleClassifier(steps=5, restarts=1)], expected_failed_checks=lambda _: RELATIVE
+)
 def test_estimator_checks(estimator, check):
     check(estimator)
 
@@ -34,3 +38,13 @@ def test_a_data_frame_of_every_type():
     model = RuleClassifier(steps=60).fit(x, y)
     assert model.predict(x).tolist() == y.tolist()
     assert not model.predict(x.assign(town="unseen")).any()
+
+
+def test_weights_the_limit_on_rules_and_the_deciding_rule():
+    x, y = pd.DataFrame({"x": [0, 0, 1, 1, 2, 2] * 20}), [0, 0, 0, 1, 1, 1] * 20
+    for wanted, weight in [(0, 0.2), (1, 5)]:
+        by_row = RuleClassifier(steps=20).fit(x, y, sample_weight=[weight**label for label in y])
+        by_class = RuleClassifier(steps=20, class_weight={1: weight}, max_rules=1).fit(x, y)
+        assert by_row.predict(x)[2] == by_class.predict(x)[2] == wanted
+    rules = by_class.rules_.rules
+    assert [rules[at].label for at in by_class.apply(x)] == by_class.predict(x).tolist()
