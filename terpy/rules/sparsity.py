@@ -3,8 +3,9 @@
 A large table takes the MDL principle as it is. In a small one that leaves out rules that are true.
 """
 
+import math
 from collections.abc import Sequence
-from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -24,6 +25,8 @@ LENIENT = 1 / 32
 """So low that a rule which puts one row right pays for itself."""
 HURDLE = 0.75
 """Standard errors by which more literals must win; among few rows, twice as many."""
+CLEAR_LOSS = 2
+"""Standard errors by which a step must lose to end the search."""
 GROWTH = 300
 """Nats, or some 60 literals. A step that adds so much and gains nothing only overfits."""
 
@@ -42,29 +45,37 @@ def folds_of(data: Labelled, random: np.random.Generator) -> list[Fold]:
 
 def best_strictness(folds: Sequence[Fold], pools: Sequence[Pools], search: Search) -> float:
     """Halve it until the rules overfit. Each fold has only proposals that never saw its rest."""
-    best, least, longest = 1.0, list[Floats](), 0.0
     are_few = sum(len(part.rows) for part in folds[0]) < FEW_ROWS
-    for strictness in (STRICTEST,) * are_few + STRICTNESSES:
-        trial = replace(search, strictness=strictness, widths=search.widths[:2])
-        trial = replace(trial, most_nats=longest + GROWTH) if least else trial
-        losses = []
-        for (seen, unseen), own in zip(folds, pools, strict=True):
-            formulas = selected(seen, own, trial)
-            losses.append(unseen.losses(formulas))
-            longest = max(longest, _length(seen, formulas))
-            if search.budget.stopped or (least and _lead(losses, least) < -2):
+    ladder, longest = (STRICTEST,) * are_few + STRICTNESSES, dict[float, float]()
+
+    def limit(strictness: float) -> float:
+        stricter = [length for other, length in longest.items() if other > strictness]
+        return max(stricter, default=math.inf) + GROWTH
+
+    @cache
+    def losses(strictness: float, fold: int) -> Floats:
+        seen, unseen = folds[fold]
+        trial = Search(search.budget, strictness, search.widths[:2], limit(strictness))
+        formulas = selected(seen, pools[fold], trial)
+        longest[strictness] = max(longest.get(strictness, 0), _length(seen, formulas))
+        return unseen.losses(formulas)
+
+    best = ladder[0]
+    for strictness in ladder[1:]:
+        # One fold often shows the overfitting, and spares the others.
+        for count in range(1, len(folds) + 1):
+            old, new = (
+                np.concatenate([losses(each, fold) for fold in range(count)])
+                for each in (best, strictness)
+            )
+            lead = (old.sum() - new.sum()) / (standard_error(old, new) or 1)
+            if search.budget.stopped or lead < -CLEAR_LOSS:
                 return best
-        if not least or _lead(losses, least) > HURDLE * (1 + are_few):
-            best, least = strictness, losses
-        elif longest >= trial.most_nats:
+        if lead > HURDLE * (1 + are_few):
+            best = strictness
+        elif longest[strictness] >= limit(strictness):
             break
     return best
-
-
-def _lead(losses: list[Floats], others: list[Floats]) -> float:
-    """By how many standard errors these are the smaller, on the folds so far."""
-    own, other = np.concatenate(losses), np.concatenate(others[: len(losses)])
-    return float(other.sum() - own.sum()) / (standard_error(own, other) or 1)
 
 
 def _length(data: Labelled, formulas: Formulas) -> float:
