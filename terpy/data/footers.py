@@ -1,4 +1,4 @@
-"""Telling a table's notes and totals from its data. A row that may be data is never dropped."""
+"""Telling units, notes and totals from a table's data. A row that may be data is never dropped."""
 
 import re
 from collections import defaultdict, deque
@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from terpy.data.numbers import as_amount
+from terpy.data.numbers import CURRENCY, MEASURES, as_amount
 from terpy.errors import DataError
 
 Row = tuple[int, list[str]]
@@ -24,6 +24,24 @@ TOTAL = re.compile(r"(?i)(.+ )?(sub-?)?totals?( .+|:)?|(sum|summe|gesamt|insgesa
 STATISTIC = re.compile(r"(?i)(average|mean|median|count|min|max):?")
 LABEL_COLUMNS = 3
 """How far from the left the label of a row of totals is looked for."""
+UNIT = re.compile(rf"\[\D+\]|\(\D+\)|%|s|days|{CURRENCY}")
+CELLS_UNDER_A_UNIT = 20
+"""How many filled cells tell whether a column holds numbers."""
+
+
+def without_units(table: pd.DataFrame) -> pd.DataFrame:
+    """The first row is dropped if it holds only units, each above a column of numbers."""
+    if len(table) < 2:
+        return table
+    filled = {name: text for name, text in table.iloc[0].items() if text not in ("", "-")}
+    for name, text in filled.items():
+        if text.strip("[]()") not in MEASURES and not UNIT.fullmatch(text):
+            return table
+        below = table[name].to_numpy()[1:]
+        sample = below[below != ""][:CELLS_UNDER_A_UNIT]
+        if text in below or 2 * sum(as_amount(cell) is not None for cell in sample) <= len(sample):
+            return table
+    return table.iloc[1:] if filled else table
 
 
 def without_notes(rows: Iterator[Row], width: int) -> Iterator[Row]:
@@ -60,7 +78,8 @@ def without_totals(table: pd.DataFrame) -> pd.DataFrame:
     for _, column in table.iloc[:, :LABEL_COLUMNS].items():
         labels = [text for text in column.unique() if TOTAL.fullmatch(text)]
         for row in np.flatnonzero(column.isin(labels)).tolist():
-            labelled[column.iloc[row].casefold()].append(row)
+            if not _is_named_total(table, row, column.iloc[row]):
+                labelled[column.iloc[row].casefold()].append(row)
     if not labelled and table.iloc[-1, 0]:
         return table
 
@@ -86,6 +105,14 @@ def without_totals(table: pd.DataFrame) -> pd.DataFrame:
                 "write Total in its first cell, or move it up if it is data"
             )
     return table.drop(table.index[sorted(totals)]) if totals else table
+
+
+def _is_named_total(table: pd.DataFrame, row: int, label: str) -> bool:
+    """Whether a name such as Total Recall begins a row that ends in a category, as data does."""
+    last = table.iloc[:, -1].to_numpy()
+    is_name = re.match(r"(?i)total .", label) and label == table.iloc[row, 0]
+    is_word = re.search(r"[^\W\d]", last[row]) and as_amount(last[row]) is None
+    return bool(is_name and is_word and last[row] in last[:row])
 
 
 class _Sums:

@@ -20,6 +20,9 @@ DECIMAL_COMMA = "decimal_comma"
 MOST_STRAYS = 0.1
 """Under this share of a column's distinct texts, those of another kind are taken for typos."""
 
+FEWEST_BESIDE_A_TYPO = 3
+"""A single cell of another kind is a typo too, beside this many distinct values."""
+
 
 @dataclass(frozen=True)
 class Form:
@@ -27,7 +30,7 @@ class Form:
 
     kind: Kind = "plain"
     unit: str = ""
-    """A currency or `%`; for dates, `UTC` if they have time zones."""
+    """A currency, `%` or a measure such as `kg`; for dates, `UTC` if they have time zones."""
     unit_first: bool = False
     decimal: str = ""
     """The decimal mark, if the column has commas that show it."""
@@ -76,12 +79,14 @@ class Texts:
         return np.append(values, np.nan)[self.codes]
 
     def mostly(self, accepts: Callable[[str], object]) -> bool:
-        strays = 0
-        for text in self.distinct:
-            strays += not accepts(text)
-            if strays >= MOST_STRAYS * len(self.distinct):
-                return False
-        return True
+        """Whether the texts that it does not accept are few enough to be typos."""
+        limit, strays = MOST_STRAYS * len(self.distinct), []
+        for at, text in enumerate(self.distinct):
+            if not accepts(text):
+                strays.append(at)
+                if len(self.distinct) <= FEWEST_BESIDE_A_TYPO or len(strays) >= max(limit, 2):
+                    return False
+        return not strays or len(strays) < limit or np.count_nonzero(self.codes == strays[0]) == 1
 
     def each(self, parse: Callable[[str], T | None], what: str) -> list[T]:
         """Every text parsed. One that gives None is an error."""

@@ -31,6 +31,16 @@ CURRENCY = (
     r"[A-Z]{0,2}[$£¥]|[¢€₹₩₽₺₪₫₴₦₱฿]|kr\.?|zł|Kč"
     r"|USD|EUR|GBP|JPY|CNY|CHF|CAD|AUD|NZD|INR|BRL|MXN|SEK|NOK|DKK|PLN|CZK|ZAR|KRW|SGD|HKD"
 )
+MEASURES = frozenset(
+    re.findall(
+        r"\S+",
+        "µm μm mm cm m km ft mi m² m2 m³ m3 ha µg μg mg g kg lb lbs oz ml mL cl dl L °C °F ° "
+        "ms sec min h hr hrs weeks months years yrs km/h m/s mph rpm bpm Hz kHz MHz GHz "
+        "W kW kWh hp mAh kcal kJ Pa hPa kPa bar psi mmHg mg/dL mg/L mmol/L ppm dB kB KB MB GB TB",
+    )
+)
+"""Most single letters are left out, since `4A` and `2B` are codes."""
+MEASURED = re.compile(r"\d\s?([^\d\s]+[23]?)$")
 AMOUNT = re.compile(
     rf"(?P<bound>[<>]=?|[≤≥])?\s*(?P<lead>[-+−(])?\s*(?P<before>{CURRENCY})?\s*(?P<sign>[-+−(])?\s*"
     rf"(?P<digits>[.,]?\d(?:[\d.,'’ \u00a0\u202f]*\d)?[.,]?(?:[eE][-+]?\d+)?)"
@@ -39,7 +49,8 @@ AMOUNT = re.compile(
 ACCOUNTING_ZERO = re.compile(rf"({CURRENCY})\s*-|-\s*({CURRENCY})")
 TRAILING_MINUS = re.compile(r"[\d.,]+[.,]\d+-")
 """As ledgers write 458.25-. Without decimals it may be a grade, such as 2-."""
-FULL_WIDTH = str.maketrans("０１２３４５６７８９．，－＋％＄￥（）＜＞", "0123456789.,-+%$¥()<>")
+TO_PLAIN = str.maketrans("０１２３４５６７８９．，－–＋％＄￥（）＜＞", "0123456789.,--+%$¥()<>")
+"""Full-width characters, and the en dash that typesetters use for a minus."""
 LONGEST = 100
 """Longer text is no amount, and would be slow to match."""
 
@@ -74,7 +85,7 @@ def as_amount(text: str) -> Amount | None:
     >>> as_amount("($1,200)")
     Amount(digits='1,200', negative=True, unit='$', unit_first=True, bound='')
     """
-    text = text.translate(FULL_WIDTH)
+    text = text.translate(TO_PLAIN)
     if TRAILING_MINUS.fullmatch(text):
         text = "-" + text[:-1]
     if ACCOUNTING_ZERO.fullmatch(text):
@@ -94,8 +105,11 @@ def infer_numbers(texts: Texts) -> Parsed | None:
     if (floats := _floats(texts, PLAIN)) is not None:
         return PLAIN, floats
     # Nothing but bounds, as in <30 and >30, names groups.
-    if not texts.mostly(as_amount) or all(text[0] in "<>≤≥" for text in texts.distinct):
+    if all(text[0] in "<>≤≥" for text in texts.distinct):
         return None
+    if not texts.mostly(as_amount):
+        unit = _shared_measure(texts)
+        return _parse_measures(texts, Form(unit=unit)) if unit else None
     amounts = texts.each(as_amount, "a number")
     model = next((amount for amount in amounts if amount.unit), amounts[0])
     return _parse(texts, amounts, Form(unit=model.unit, unit_first=model.unit_first))
@@ -105,6 +119,8 @@ def parse_numbers(texts: Texts, form: Form) -> NDArray[np.float64]:
     """The texts as numbers of a known form. Any other text is an error."""
     if form.unit != "%" and (floats := _floats(texts, form)) is not None:
         return floats
+    if form.unit in MEASURES:
+        return _parse_measures(texts, form)[1]
     return _parse(texts, texts.each(as_amount, "a number"), form)[1]
 
 
@@ -125,7 +141,7 @@ def number_text(number: float, form: Form) -> str:
         return text
     exact = Decimal(text.lstrip("-"))
     digits = f"{exact:,f}" if form.unit_first else f"{exact:f}"
-    if form.unit != "%" and exact.as_tuple().exponent == -1:
+    if form.unit != "%" and form.unit not in MEASURES and exact.as_tuple().exponent == -1:
         digits += "0"
     if form.unit_first:
         return "-" * (number < 0) + form.unit + " " * form.unit.isalpha() + digits
@@ -152,6 +168,27 @@ def _floats(texts: Texts, form: Form) -> NDArray[np.float64] | None:
                 _refuse_grouping_points(texts, [text.lstrip("-") for text in texts.distinct])
             return floats
     return None
+
+
+def _shared_measure(texts: Texts) -> str:
+    """The unit that follows the numbers, as in `12 kg`, or "" if they do not share one."""
+    for text in texts.distinct[:2]:
+        if (found := MEASURED.search(text[-LONGEST:])) and (unit := found[1]) in MEASURES:
+            break
+    else:
+        return ""
+    return unit * texts.mostly(lambda text: text.endswith(unit) and _as_measure(text, unit))
+
+
+def _as_measure(text: str, unit: str) -> Amount | None:
+    amount = as_amount(text.removesuffix(unit).rstrip())
+    return None if amount is None or amount.unit else amount
+
+
+def _parse_measures(texts: Texts, form: Form) -> Parsed:
+    amounts = texts.each(lambda text: _as_measure(text, form.unit), f"a number in {form.unit}")
+    bare, values = _parse(texts, amounts, replace(form, unit=""))
+    return replace(bare, unit=form.unit), values
 
 
 def _parse(texts: Texts, amounts: list[Amount], form: Form) -> Parsed:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from difflib import SequenceMatcher
 from functools import cached_property
 from pathlib import Path
 
@@ -13,6 +14,9 @@ from terpy.data.npz import load_arrays
 from terpy.errors import DataError, unknown_name
 from terpy.files import composed
 from terpy.runtime.overhead import uncharged
+
+ALIKE = 0.85
+"""Above this similarity a label may be a misspelt value: `cats` for `cat`, but not `car`."""
 
 HELD_OUT_EVERY = 5
 PICTURE_SUFFIXES = {
@@ -168,9 +172,23 @@ def _positions(labels: np.ndarray, values: Sequence[str], first: int) -> np.ndar
     named = [by_name.get(text.casefold(), -1) for text in texts]
     is_whole = distinct.dtype.kind != "f" or (distinct % 1 == 0).all()
     if is_whole and set(named) >= set(range(len(values))):
-        return np.array(named, np.int64)[inverse]
-    stranger = next(text for text in texts if not {text, text.casefold()} & by_value.keys())
+        further = (text for text, position in zip(texts, named, strict=True) if position < 0)
+        stranger = next((t for t in further if any(_may_misspell(t, v) for v in values)), None)
+        if stranger is None:
+            return np.array(named, np.int64)[inverse]
+    else:
+        stranger = next(text for text in texts if not {text, text.casefold()} & by_value.keys())
     raise DataError(f"a label is outside its type: {unknown_name('value', stranger, values)}")
+
+
+def _may_misspell(label: str, value: str) -> bool:
+    """`cats` may be `cat` and `1b` may be `1`, but `max_50` is not `max_30`."""
+    label, value = label.casefold(), value.casefold()
+    if [*filter(str.isdecimal, label)] != [*filter(str.isdecimal, value)]:
+        return False
+    if value.isdecimal():
+        return label != f"-{value}"
+    return sorted(label) == sorted(value) or SequenceMatcher(None, label, value).ratio() > ALIKE
 
 
 def _label_text(label: object) -> str:

@@ -15,7 +15,7 @@ import pandas as pd
 from bs4.dammit import UnicodeDammit
 from numpy.typing import NDArray
 
-from terpy.data.footers import Row, without_notes, without_totals
+from terpy.data.footers import Row, without_notes, without_totals, without_units
 from terpy.data.forms import DECIMAL_COMMA
 from terpy.errors import DataError, unknown_name
 from terpy.files import fold, plain_line_ends, read_bytes
@@ -36,7 +36,7 @@ def read_table(path: Path, expected: Collection[str] = ()) -> pd.DataFrame:
     read = _open_workbook if path.suffix.lower() in (".xlsx", ".xlsm") else _open_text
     layout, rows, decimal_comma = read(path, wanted)
     try:
-        table = without_totals(_read_body(rows, layout))
+        table = without_totals(without_units(_read_body(rows, layout)))
     except DataError as error:
         raise DataError(f"{path}, {error}") from None
     table.attrs[DECIMAL_COMMA] = decimal_comma

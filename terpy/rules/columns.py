@@ -21,7 +21,7 @@ Cells: TypeAlias = "pd.Series[str]"
 Values: TypeAlias = NDArray[np.float64] | pd.Categorical
 """Numbers with NaN for a missing one, or the keys of categories with "" for a missing one."""
 
-MISSING = {"", "?", "-", "–", "—", "na", "n/a", "nan", "nat", "null", "none"}
+MISSING = {"", "?", "-", "--", "..", "–", "—", "na", "n/a", "nan", "nat", "null", "none"}
 MISSING |= {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
 """Words for a missing number or date. Among categories they are ordinary values."""
 
