@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -97,6 +98,25 @@ class Covering:
             if set(self.covers) == before:
                 return
 
+    def merge(self) -> None:
+        """Where a small rule only patches a similar one that is too narrow, widen that instead."""
+        goal = self.goal()
+        for patch in sorted(self.covers, key=lambda rule: len(self.covers[rule])):
+            self.search.budget.check()
+            others = [rule for rule in self.covers if rule != patch]
+            similar = max(others, key=partial(_shared_features, patch), default=Rule())
+            if patch not in self.covers or 2 * _shared_features(patch, similar) < len(patch):
+                continue
+            self.remove(patch)
+            self.remove(similar)
+            left = self.left
+            merged, counts = polished(left, similar, goal)
+            both = left.count(np.union1d(left.covered(patch), left.covered(similar)))
+            extra = goal.price * rule_length(left.features, patch)
+            pays = goal.worth(left, merged, counts) > goal.worth(left, similar, both) - extra
+            for rule in [merged] if pays else [similar, patch]:
+                self._add(rule)
+
     def centre_thresholds(self) -> None:
         goal = Goal(self.bar, self._likelihood(1).price)
         for rule in self.rules:
@@ -141,3 +161,7 @@ class Covering:
     def _pays(self, left: Sample, rule: Rule, counts: Counts) -> bool:
         is_likelier = Goal(self.bar, 0).earned(counts) > 0
         return is_likelier and saving(left, rule, counts, self.search.strictness) > 0
+
+
+def _shared_features(rule: Rule, other: Rule) -> int:
+    return len({each.feature for each in rule} & {each.feature for each in other})

@@ -142,4 +142,5 @@ def _complete(covering: Covering) -> None:
             pass
         if covering.rules != before:
             covering.sweep(final=False)
+    covering.merge()
     covering.sweep()

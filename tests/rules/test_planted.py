@@ -5,6 +5,11 @@ import pandas as pd
 import pytest
 
 from terpy.rules import learn_rules
+from terpy.rules.covering import Covering, Search
+from terpy.rules.features import Features
+from terpy.rules.literals import Literal
+from terpy.rules.sample import Sample
+from terpy.runtime.budget import Budget
 
 QUICK = {"steps": 60, "restarts": 1}
 
@@ -66,3 +71,20 @@ def test_a_limit_keeps_the_rules_that_matter_most():
         frozenset(["x0 = 1", "x1 = 1"]),
         frozenset(["x2 = 1", "x3 = 1", "x4 = 1"]),
     }
+
+
+def test_a_narrow_rule_and_its_patch_become_one():
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(
+        {"a": random.choice(list("pqrs"), 2000), "b": random.integers(2, size=2000)}
+    )
+    wanted = ((table.a != "p") & (table.b == 1)).to_numpy()
+    sample = Sample(Features(table), wanted, np.ones(2000), np.arange(2000))
+
+    def rule(*named, negated):
+        return frozenset([Literal(0, named, negated), Literal(1, (2,), False)])
+
+    narrow, patch = rule(1, 2, negated=True), rule(2, negated=False)
+    covering = Covering(sample, 0.5, Search(Budget()), [narrow, patch])
+    covering.merge()
+    assert covering.rules == [rule(1, negated=True)]
