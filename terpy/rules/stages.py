@@ -45,7 +45,10 @@ class Stages:
                     search = replace(search, strictness=strictness)
                     formulas = reselected(data, formulas, pools, search)
             if options.describes_rare_classes and (lifted := _lifted(data, formulas)):
-                data, formulas = lifted, selected(lifted, pools, search)
+                data, others = lifted, selected(lifted, pools, search)
+                # A selection that was cut short may lack rules that the first one has.
+                is_better = data.losses(others).sum() < data.losses(formulas).sum()
+                formulas = others if is_better or not self.budget.stopped else formulas
             for _ in range(LATER_ROUNDS if later_steps else 0):
                 before, formulas = formulas, self._round(data, formulas, later_steps, search)
                 if data.losses(formulas).sum() >= data.losses(before).sum():
