@@ -112,7 +112,8 @@ def _score(bad: float, good: float, all_bad: float, all_good: float, by: Criteri
         return -np.inf
     # With the variance taken a third of the way, this is near the likelihood ratio, with no `log`.
     between = (2 * before + after) / 3
-    return (after - before) ** 2 * kept * whole / (2 * between * (1 - between) * (whole - kept))
+    spread = 2 * between * (1 - between) * (whole - kept)
+    return (after - before) ** 2 * kept * whole / spread if spread > 0 else -np.inf
 
 
 @kernel

@@ -81,7 +81,10 @@ def learn(
     formulas: Formulas = {int((sizes * costs + 1e-9 * sizes).argmax()): []}
     if features.all:
         with hardware.in_torch():
-            formulas = Stages(proposer, options, budget).formulas(data)
+            found = Stages(proposer, options, budget).formulas(data)
+        # Costs can make a small class the best answer for all rows.
+        is_worse = data.losses(found).sum() > data.losses(formulas).sum() * (1 + 1e-9)
+        formulas = formulas if is_worse and not options.describes_rare_classes else found
     rules = tuple(_in_words(formulas, data))
     ignored = tuple(column.name for column in features.identifiers)
     return RuleSet(target, tuple(classes), rules, options.method, budget.charged, ignored)
@@ -110,7 +113,10 @@ def _check(frame: pd.DataFrame, target: str, classes: list[str]) -> None:
 
 
 def _in_words(formulas: Formulas, data: Labelled) -> Iterator[ClassRule]:
-    """The rules as conditions, within each class the widest first, and then the default."""
+    """The rules as conditions, within each class the widest first, and then the default.
+
+    A rule that is right on none of the rows that reach it is left out.
+    """
     *labels, default = formulas
     for label in labels:
         rules = sorted(formulas[label], key=sorted)
@@ -118,9 +124,9 @@ def _in_words(formulas: Formulas, data: Labelled) -> Iterator[ClassRule]:
             covers = [covered(data.features, rule, data.rows) for rule in rules]
             widest = int(np.argmax([len(rows) for rows in covers]))
             rule = rules.pop(widest)
-            if len(covers[widest]):
+            if (data.labels[covers[widest]] == label).any():
                 yield _counted(_conditions(rule, data.features), label, data.within(covers[widest]))
-            data = data.without([rule])
+                data = data.without([rule])
     yield _counted((), default, data)
 
 

@@ -36,6 +36,10 @@ class Options:
     def __post_init__(self) -> None:
         # Restarts and steps may not be left out, and 0 steps shows what the rest does alone.
         check_counts(restarts=self.restarts or 0, max_rules=self.max_rules)
+        if self.balanced not in (None, True, False):
+            raise TerpyError(f"balanced must be True, False or None, not {self.balanced!r}")
+        if not (self.progress is None or callable(self.progress)):
+            raise TerpyError(f"progress must be a function, not {self.progress!r}")
         if self.balanced and self.class_weight is not None:
             raise TerpyError("give either balanced or class_weight, not both")
         if not (isinstance(self.steps, Integral) and self.steps >= 0):

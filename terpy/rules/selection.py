@@ -49,7 +49,8 @@ def _common_wins(data: Labelled, order: list[int], rare: Covering, common: Cover
     behind = losses[0].sum() - losses[1].sum() + price * (rare.length - common.length)
     if is_rare(data, order[0]):
         behind -= standard_error(*losses) / 2 + price * RARE_DISCOUNT * rare.length
-    return bool(common.rules) and behind > 1e-6
+    rare_stake, common_stake = (data.sizes * data.costs)[order]
+    return bool(common.rules or rare_stake > common_stake * (1 + 1e-9)) and behind > 1e-6
 
 
 def reselected(data: Labelled, formulas: Formulas, pools: Pools, search: Search) -> Formulas:

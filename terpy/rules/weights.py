@@ -36,7 +36,7 @@ def as_evidence(weights: Floats) -> Floats:
 def class_costs(
     given: str | Mapping[Any, float] | None, sizes: Floats, target: Column, classes: list[str]
 ) -> Floats:
-    if given == "balanced":
+    if isinstance(given, str) and given == "balanced":
         costs: Floats = sizes.mean() / np.where(sizes, sizes, sizes.mean())
         return costs
     if not (given is None or isinstance(given, Mapping)):
