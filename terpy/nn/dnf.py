@@ -89,7 +89,9 @@ class DNF(nn.Module):
         """A pickled block may be of format 1 too."""
         super().__setstate__(state)  # type: ignore[no-untyped-call]
         if not hasattr(self, "format"):
-            self.literals.weight.data.copy_(_recoded(self.literals.weight))
+            # Not in place: a state dict in the same pickle may share the old weights.
+            weight = self.literals.weight
+            weight.data = torch.empty_like(weight).copy_(_recoded(weight))
             self._mark_format()
 
     def forward(self, x: Tensor) -> Tensor:

@@ -118,14 +118,16 @@ class Covering:
                 self._add(rule)
 
     def centre_thresholds(self) -> None:
-        goal = Goal(self.bar, self._likelihood(1).price)
+        goal = self.goal(strictness=1)
         for rule in self.rules:
             self.remove(rule)
             self._add(centred(self.left, rule, goal))
 
-    def goal(self) -> Goal:
+    def goal(self, strictness: float | None = None) -> Goal:
         """The noisier the labels, the more rows it takes to pay for a nat."""
-        return Goal(self.bar, self._likelihood(self.search.strictness).price)
+        bar, price = self._likelihood(strictness or self.search.strictness)
+        # However cheap one kind of mistake is, its rows are still evidence.
+        return Goal(self.bar, price * min(1, 2 * self.bar / bar, 2 * (1 - self.bar) / (1 - bar)))
 
     def remove(self, rule: Rule) -> None:
         self.times[self.covers.pop(rule)] -= 1

@@ -59,7 +59,7 @@ class Features:
             column, values = Column.infer(frame[name])
             if isinstance(values, np.ndarray):
                 found += _of_numbers(column, values)
-                identifiers += [column] * (not column.is_time and _is_identifier(column, values))
+                identifiers += [column] * _is_identifier(column, values)
             else:
                 found += _of_categories(column, values, column.names(frame[name]))
         others = [feature for feature in found if feature.column not in identifiers]
@@ -110,7 +110,7 @@ def _narrow(codes: NDArray[np.intp]) -> NDArray[np.unsignedinteger]:
 
 def _is_identifier(column: Column, values: NDArray[np.float64]) -> bool:
     """Whether a column numbers the rows. In a sorted table it would give the class away."""
-    if not np.isfinite(values).all() or (values % 1).any():
+    if column.is_time or column.form.unit or not np.isfinite(values).all() or (values % 1).any():
         return False
     if len(pd.unique(values)) < len(values):
         return False

@@ -11,6 +11,9 @@ from terpy.errors import DataError, TerpyError, unknown_name
 from terpy.rules.columns import Column, spelling
 from terpy.rules.histograms import Floats
 
+USUAL_SHARE = 0.95
+"""Heavier rows do not set the scale, or one of them would leave all others counting for nothing."""
+
 
 def row_weights(given: ArrayLike | None, rows: int) -> Floats:
     try:
@@ -27,9 +30,11 @@ def row_weights(given: ArrayLike | None, rows: int) -> Floats:
 
 
 def as_evidence(weights: Floats) -> Floats:
-    """Scaled to sum to the effective count of rows (Kish 1965), so that their unit is no matter."""
+    """Scaled by the effective count of rows (Kish 1965), so that their unit is no matter."""
     weights = weights / weights.max()
-    scaled: Floats = weights * (weights.sum() / np.square(weights).sum())
+    usual = weights.clip(max=np.quantile(weights, USUAL_SHARE, method="lower"))
+    # In all, they never count for more than the rows that there are.
+    scaled: Floats = weights / max(np.average(usual, weights=usual), weights.mean())
     return scaled
 
 

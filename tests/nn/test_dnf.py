@@ -118,6 +118,17 @@ def test_a_pickle_of_format_1_keeps_its_meaning_and_its_ties():
         assert old.rules() == [frozenset([(0, True), (1, False), (2, True)])]
 
 
+def test_a_state_dict_saved_beside_its_block_is_converted_once(tmp_path):
+    old = DNF(1, rules=1, method="ste")
+    del old.format
+    old.literals.weight.data[0] = torch.tensor([[0.0, 1, 0]])
+    old.switches.weight.data[0] = torch.tensor([0.0, 1])
+    torch.save([old, old.state_dict()], tmp_path / "both")
+    block, state = torch.load(tmp_path / "both", weights_only=False)
+    (fresh := DNF(1, rules=1, method="ste")).load_state_dict(state)
+    assert block.rules() == fresh.rules() == [frozenset([(0, True)])]
+
+
 def test_wrong_shapes_are_refused():
     with pytest.raises(TerpyError, match=r"takes \[batch, 3\], not \[16, 4\]"):
         DNF(3)(BITS)

@@ -185,3 +185,9 @@ def test_tic_tac_toe_is_three_in_a_row(real_data):
     table = read_table(real_data / "tables" / "tic_tac_toe.csv").sample(frac=1, random_state=0)
     rules = learn_rules(table[:760], "class")
     assert (rules.score(table[760:]), rules.literals) == (1, 24)
+
+
+def test_percentages_are_no_row_numbers():
+    table = pd.DataFrame({"share": [f"{n}%" for n in range(100)], "other": [0, 1] * 50})
+    rules = learn_rules(table.assign(y=np.arange(100) > 70), "y", **QUICK)
+    assert words(rules)[0] == (["share > 70%"], "True")

@@ -72,3 +72,11 @@ def test_the_command_reports_classes_and_explains_rows(tmp_path):
     }
     listing = CliRunner().invoke(rules_command, [*arguments, "--no-balanced"]).stdout
     assert listing.splitlines()[-1].split() == [str(fraud["rows"]), "-", "0.0%", "fraud"]
+
+
+@pytest.mark.parametrize(
+    "options", [{"sample_weight": [1000] + [1] * 599}, {"class_weight": {True: 10_000}}]
+)
+def test_extreme_weights_leave_a_perfect_threshold_where_it_is(options):
+    table = pd.DataFrame({"x": np.random.default_rng(0).random(600)}).eval("y = x > 0.7")
+    assert learn_rules(table, "y", **QUICK, **options).score(table) == 1
