@@ -3,7 +3,7 @@
 python benchmarks/rules.py tables FOLDER    # CSV files whose target column is `class`
 python benchmarks/rules.py alone FOLDER     # without the peers; takes --steps and --method
 python benchmarks/rules.py stages FOLDER    # with parts of the learner left out
-python benchmarks/rules.py untuned | planted | scale | rare
+python benchmarks/rules.py others | scale | rare
 """
 
 import argparse
@@ -22,7 +22,7 @@ from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
-from planted import ALL_ROWS, planted_labels, planted_table
+from planted import planted_table
 
 from terpy.rules import learn_rules, stages
 from terpy.rules.covering import Search
@@ -122,7 +122,7 @@ def csv_tables(folder: Path) -> Iterable[tuple[str, pd.DataFrame, Any, Any]]:
         yield path.stem, x, y, y
 
 
-def untuned_tables() -> Iterable[tuple[str, pd.DataFrame, Any, Any]]:
+def other_tables() -> Iterable[tuple[str, pd.DataFrame, Any, Any]]:
     from sklearn import datasets
 
     for name in ["iris", "wine", "breast_cancer", "digits"]:
@@ -160,17 +160,6 @@ def rare(seeds: int) -> None:
         print(rules, rules.report(fresh).round(3), f"mean error of a chance: {error:.4f}", sep="\n")
 
 
-def planted(method: str, seeds: int) -> None:
-    table = pd.DataFrame(ALL_ROWS.astype(int)).add_prefix("x")
-    found = []
-    for seed in range(seeds):
-        labelled = table.assign(y=planted_labels(ALL_ROWS, np.random.default_rng(seed)))
-        rules = learn_rules(labelled, "y", method=method, seed=seed, timeout=10)
-        found.append((rules.score(labelled) == 1 and len(rules.rules) - 1 <= 5, rules.seconds))
-    exact, seconds = zip(*found, strict=True)
-    print(f"{method}: {sum(exact)} of {seeds} exact in 5 rules; slowest {max(seconds):.1f} s")
-
-
 def write_large_table(path: Path, rows: int) -> None:
     table, _, noisy = planted_table(rows, 200, 0.05, seed=2)
     table.assign(y=noisy).to_csv(path, index=False)
@@ -203,14 +192,13 @@ def main() -> None:
         "alone": lambda: alone(args.folder, seed=args.seed, steps=args.steps, method=args.method),
         "stages": lambda: by_stage(args.folder),
         "rare": lambda: rare(seeds=3),
-        "untuned": lambda: compare(untuned_tables(), args.seed),
-        "planted": lambda: planted(args.method, seeds=10),
+        "others": lambda: compare(other_tables(), args.seed),
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=[*parts, "scale"])
     parser.add_argument("folder", nargs="?", type=Path, default=Path())
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--method", default=Options.method, help="for alone and planted")
+    parser.add_argument("--method", default=Options.method, help="for alone")
     parser.add_argument("--steps", type=int, default=Options.steps, help="for alone")
     args = parser.parse_args()
     if args.part == "scale":
