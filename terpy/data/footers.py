@@ -112,7 +112,9 @@ def _is_named_total(table: pd.DataFrame, row: int, label: str) -> bool:
     last = table.iloc[:, -1].to_numpy()
     is_name = re.match(r"(?i)total .", label) and label == table.iloc[row, 0]
     is_word = re.search(r"[^\W\d]", last[row]) and as_amount(last[row]) is None
-    return bool(is_name and is_word and last[row] in last[:row])
+    # Total North, in a row that says North, sums that group.
+    is_of_group = label.partition(" ")[2].strip() in table.iloc[row].tolist()
+    return bool(is_name and is_word and not is_of_group and last[row] in last[:row])
 
 
 class _Sums:

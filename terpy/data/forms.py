@@ -93,7 +93,8 @@ class Texts:
         parsed = []
         for at, text in enumerate(self.distinct):
             if (value := parse(text)) is None:
-                raise self.error(at, f"is not {what}; correct it, or leave the cell empty")
+                fix = "correct it, or leave the cell empty; for categories, use pandas' category"
+                raise self.error(at, f"is not {what}; {fix} type")
             parsed.append(value)
         return parsed
 

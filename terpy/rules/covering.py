@@ -105,7 +105,11 @@ class Covering:
             self.search.budget.check()
             others = [rule for rule in self.covers if rule != patch]
             similar = max(others, key=partial(_shared_features, patch), default=Rule())
-            if patch not in self.covers or 2 * _shared_features(patch, similar) < len(patch):
+            if (
+                not others
+                or patch not in self.covers
+                or 2 * _shared_features(patch, similar) < len(patch)
+            ):
                 continue
             self.remove(patch)
             self.remove(similar)

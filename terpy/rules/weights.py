@@ -12,7 +12,7 @@ from terpy.rules.columns import Column, spelling
 from terpy.rules.histograms import Floats
 
 USUAL_SHARE = 0.95
-"""Heavier rows do not set the scale, or one of them would leave all others counting for nothing."""
+"""Heavier rows set the scale only through the mean, so one outlier hides less of the others."""
 
 
 def row_weights(given: ArrayLike | None, rows: int) -> Floats:
@@ -31,7 +31,7 @@ def row_weights(given: ArrayLike | None, rows: int) -> Floats:
 
 def as_evidence(weights: Floats) -> Floats:
     """Scaled by the effective count of rows (Kish 1965), so that their unit is no matter."""
-    weights = weights / weights.max()
+    weights = (weights / weights.max()).clip(min=np.finfo(float).tiny)
     usual = weights.clip(max=np.quantile(weights, USUAL_SHARE, method="lower"))
     # In all, they never count for more than the rows that there are.
     scaled: Floats = weights / max(np.average(usual, weights=usual), weights.mean())

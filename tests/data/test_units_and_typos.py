@@ -70,3 +70,10 @@ def test_a_misspelt_class_is_no_further_class(tmp_path, values, further, misspel
     assert len(read(further).labels) == 5 * len(values)
     with pytest.raises(DataError, match=f"'{misspelt}'"):
         read(misspelt)
+
+
+def test_a_total_that_names_its_group_is_skipped(tmp_path):
+    rows = ["A,10,North", "B,20,North", "Total North,30,North"]
+    rows += ["C,5,South", "D,7,South", "Total South,12,South"]
+    (tmp_path / "shops.csv").write_text("\n".join(["shop,sales,region", *rows]))
+    assert read_table(tmp_path / "shops.csv").shop.tolist() == list("ABCD")
