@@ -58,4 +58,9 @@ def run_command() -> None:
     except TerpyError as error:
         message = str(error) if isinstance(error, TaskError) else f"error: {error}"
         print(printable(message), file=sys.stderr)
-        sys.exit(JOB_FAILED if isinstance(error, JobError) else BAD_INPUT)
+        if isinstance(error, JobError):
+            # With a peer gone, the process may abort while the interpreter shuts down.
+            sys.stdout.flush()
+            sys.stderr.flush()
+            os._exit(JOB_FAILED)
+        sys.exit(BAD_INPUT)
