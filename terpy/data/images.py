@@ -125,7 +125,10 @@ def _upright(picture: Image.Image) -> Image.Image:
     """Pillow's `exif_transpose` also writes the other tags back, and fails on a malformed one."""
     # Loading turns a TIFF, and drops its tag.
     picture.load()
-    turn = UPRIGHT.get(picture.getexif().get(ExifTags.Base.Orientation, 1))
+    try:
+        turn = UPRIGHT.get(picture.getexif().get(ExifTags.Base.Orientation, 1))
+    except IndexError:  # The tag has no value.
+        return picture
     return picture if turn is None else picture.transpose(turn)
 
 
