@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from copy import copy
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -15,6 +16,7 @@ from terpy.language.includes import with_settings
 from terpy.language.interpreter import Execute, Interpreter
 from terpy.language.parser import parse_expression
 from terpy.language.printer import print_block, print_expression
+from terpy.language.productions import WHOLE, Capacity
 from terpy.language.values import literal
 from terpy.runtime.overhead import uncharged, watch_kernels
 
@@ -26,14 +28,19 @@ class Task(ABC):
     """A checked program with unknowns in it, and what that program should do."""
 
     def __init__(
-        self, name: str, block: s.Block, settings: Mapping[str, Any], files: Sequence[Path] = ()
+        self,
+        name: str,
+        block: s.Block,
+        settings: Mapping[str, Any],
+        files: Sequence[Path] = (),
+        capacity: Capacity = WHOLE,
     ) -> None:
         self.name = name
         self.files = tuple(files)
         """Its own file and those that it includes."""
         written = {key: _setting(key, value) for key, value in settings.items()}
         self.settings = {key: print_expression(value) for key, value in written.items()}
-        self.program = check(with_settings(block, written))
+        self.program = check(with_settings(block, written), capacity)
         self._lowered: dict[bool, Lowered] = {}
 
     def __repr__(self) -> str:
@@ -47,8 +54,13 @@ class Task(ABC):
     def __deepcopy__(self, _: object) -> "Task":
         return self
 
+    def __copy__(self) -> Self:
+        task = object.__new__(type(self))
+        vars(task).update(vars(self))
+        return task
+
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.name, self.program.syntax, {})
+        return type(self), (self.name, self.program.syntax, {}, (), self.program.capacity)
 
     @cached_property
     def source(self) -> str:
@@ -77,6 +89,15 @@ class Task(ABC):
         if blending not in self._lowered:
             self._lowered[blending] = lower(self.program, interrupt, blending)
         return self._lowered[blending]
+
+    def resized(self, capacity: Capacity) -> Self:
+        """This task with more or fewer slots and productions for its grammars."""
+        if capacity == self.program.capacity:
+            return self
+        task = copy(self)
+        task.program, task._lowered = check(self.program.syntax, capacity), {}
+        vars(task).pop("interpreted", None)
+        return task
 
     def filled(self, candidate: Sequence[int]) -> Self:
         """This task with its unknowns at these values."""

@@ -35,6 +35,7 @@ def _items(*items: object) -> tuple[object, ...]:
 
 RULES: dict[str, Callable[..., Any]] = {
     **dict.fromkeys(["file", "block", "names", "bindings", "arguments", "expressions"], _items),
+    **dict.fromkeys(["parameters", "nonterminals"], _items),
     "const": s.Const,
     "enum": s.Enum,
     "alias": s.Alias,
@@ -47,6 +48,9 @@ RULES: dict[str, Callable[..., Any]] = {
     "pool": lambda name, label, *rest: s.Mapping("pool", name, (label,), *rest),
     "use": lambda path, overrides: s.Use(path, overrides or ()),
     "def_": lambda name, parameters, body: s.Def(name, parameters or (), body),
+    "grammar": lambda name, parameters, *rest: s.Grammar(name, parameters or (), *rest),
+    "parameter": s.Parameter,
+    "nonterminal": s.Nonterminal,
     "binding": s.Binding,
     "assign": lambda target, operator, value: s.Assign(target, operator.value, value),
     "call_statement": s.CallStatement,

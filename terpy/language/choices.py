@@ -3,11 +3,11 @@
 A *candidate* gives each open cell a value, as its position among the values of its type.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from terpy.language import typed as t
-from terpy.language.types import Value, cell_name, cell_paths, discrete_cell, nest, shape
+from terpy.language.types import Value, cell_name, cell_paths, discrete_cell, flatten, nest, shape
 
 
 @dataclass(frozen=True)
@@ -51,3 +51,14 @@ def values_of(program: t.Program, candidate: Sequence[int]) -> dict[t.Symbol, Va
         cells = [low + next(positions) if fixed is None else fixed for fixed in unknown.fixed]
         values[unknown.symbol] = nest(cells, shape(kind))
     return values
+
+
+def candidate_of(program: t.Program, values: Mapping[str, Value]) -> list[int]:
+    """The inverse of `values_of`, by name. An unknown that is left out takes its first value."""
+    candidate = []
+    for unknown in program.unknowns:
+        low, value = discrete_cell(unknown.symbol.type).low, values.get(unknown.symbol.name)
+        cells = [low] * len(unknown.fixed) if value is None else flatten(value)
+        pairs = zip(cells, unknown.fixed, strict=True)
+        candidate += [cell - low for cell, fixed in pairs if fixed is None]
+    return candidate

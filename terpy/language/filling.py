@@ -1,6 +1,6 @@
 """A task with its unknowns filled in: the source of a learned program."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property, reduce
 from itertools import chain, count
@@ -9,7 +9,9 @@ from terpy.formulas import decode, simplify
 from terpy.language import syntax as s
 from terpy.language import typed as t
 from terpy.language.checker import check
+from terpy.language.definitions import Definition
 from terpy.language.diagnostics import TaskError
+from terpy.language.grammars import Decoding
 from terpy.language.printer import print_block
 from terpy.language.types import Array, Value, cell_count, to_python
 from terpy.language.values import literal, literal_text
@@ -55,6 +57,7 @@ class Filling:
         self.values = {symbol.name: value for symbol, value in values.items()}
         self.named = {unknown.symbol.name: unknown for unknown in program.unknowns}
         self.sites = {id(u.site): u for u in reversed(program.unknowns) if u.site}
+        self.decodings = {g.syntax: Decoding(g, self.values) for g in program.grammars}
         self.formulas: list[s.Statement] = []
 
     @cached_property
@@ -64,9 +67,9 @@ class Filling:
         called = {id(node.name) for node in nodes if isinstance(node, s.Call)}
         return {n.text for n in nodes if isinstance(n, s.Name) and id(n) not in called}
 
-    def fresh(self, stem: str) -> s.Name:
-        names = chain([stem], (f"{stem}_{number}" for number in count(2)))
-        return s.Name(next(name for name in names if name not in self.taken))
+    def fresh(self, stem: str, others: Collection[str] = (), joint: str = "_") -> s.Name:
+        names = chain([stem], (f"{stem}{joint}{number}" for number in count(2 if joint else 1)))
+        return s.Name(next(n for n in names if n not in self.taken and n not in others))
 
     @property
     def bits(self) -> s.Name:
@@ -78,11 +81,34 @@ class Filling:
         for statement in self.program.syntax:
             if isinstance(statement, s.Variables) and statement.keyword == "param":
                 statements += self.constants(statement)
+            elif isinstance(statement, s.Grammar):
+                statements += self.definition(statement)
             elif not isinstance(statement, s.Examples):
                 filled = s.rewrite(statement, self.fill)
                 statements += [*self.formulas, filled]
                 self.formulas.clear()
         return tuple(statements)
+
+    def definition(self, grammar: s.Grammar) -> s.Block:
+        own = {line.name.text for line in grammar.nonterminals}
+        made: set[str] = set()
+
+        def fresh(stem: str) -> s.Name:
+            # A nonterminal's name is gone from the source, but `e1` reads better beside `e2`.
+            name = self.fresh(stem, made | own, "" if stem in own else "_")
+            made.add(name.text)
+            return name
+
+        block = Definition(self.decodings[grammar], fresh).statements()
+        self.taken.update(node.name.text for node in block if isinstance(node, s.Def))
+        return s.rewrite(block, self.size)
+
+    def size(self, node: s.Node) -> s.Expression | None:
+        if isinstance(node, s.Call) and node.name.text == "size":
+            for syntax, decoding in self.decodings.items():
+                if node.span in decoding.grammar.size_sites and node.arguments == (syntax.name,):
+                    return s.Number(len(decoding.in_use))
+        return None
 
     def constants(self, params: s.Variables) -> Iterator[s.Statement]:
         kind, names = params.type, [name for name in params.names if name != s.BLANK]
@@ -101,7 +127,7 @@ class Filling:
     def fill(self, node: s.Node) -> s.Expression | None:
         unknown = self.sites.get(id(node))
         if unknown is None or not isinstance(node, s.Call):
-            return None
+            return self.size(node)
         if node.name.text == "dnf":
             return self.formula(unknown, node.arguments[0])
         if unknown.selects:

@@ -80,6 +80,7 @@ class Interpreter:
     def __init__(self, in_spec: bool = False) -> None:
         self.lazy_roles = ("output", "input") if in_spec else ("output",)
         self.functions: dict[t.Function, Execute] = {}
+        self.deferred: dict[t.Symbol, Execute] = {}
 
     def expression(self, node: t.Expression) -> Evaluate:
         match node:
@@ -120,6 +121,10 @@ class Interpreter:
                 return lambda now: now[World].draw(pool, label(now))
             case t.Fit():
                 return self.fit(node)
+            case t.Lazy():
+                return self.lazy(node)
+            case t.Force():
+                return self.force(node)
         raise AssertionError(node)
 
     def read(self, node: t.Node, symbol: t.Symbol, indices: Sequence[t.Expression]) -> Evaluate:
@@ -231,6 +236,29 @@ class Interpreter:
             return filled(stored, fill) if fill else stored
 
         return checked
+
+    def lazy(self, node: t.Lazy) -> Evaluate:
+        for declaration in node.declarations:
+            self.deferred[declaration.symbol] = self.statement(declaration)
+        unset = dict.fromkeys(declaration.symbol for declaration in node.declarations)
+        result = self.expression(node.result)
+
+        def run(now: Variables) -> Value:
+            now.update(unset)
+            return result(now)
+
+        return run
+
+    def force(self, node: t.Force) -> Evaluate:
+        symbol = node.symbol
+        declare, read = self.deferred[symbol], self.read(node, symbol, ())
+
+        def forced(now: Variables) -> Value:
+            if now[symbol] is None:
+                declare(now)
+            return read(now)
+
+        return forced
 
     def statement(self, node: t.Statement) -> Execute:
         match node:

@@ -104,6 +104,11 @@ def _statement(node: s.Statement) -> Iterator[str]:
     match node:
         case s.Def(name, parameters, body):
             yield from _suite(f"def {name.text}({_list(parameters)})", body)
+        case s.Grammar(name, parameters, returns, limit, nonterminals):
+            given = ", ".join(f"{each.name.text}: {show(each.type)}" for each in parameters)
+            yield f"grammar {name.text}({given}) -> {show(returns)}{_optional(' limit ', limit)}:"
+            for line in nonterminals:
+                yield f"{INDENT}{line.name.text}: {show(line.type)} = {show(line.value)}"
         case s.If(arms, otherwise):
             for position, arm in enumerate(arms):
                 yield from _suite(f"{'elif' if position else 'if'} {show(arm.condition)}", arm.body)

@@ -13,13 +13,16 @@ from terpy.language.types import Array, Int, Type, cell_count, discrete_cell, is
 class Risks:
     """Keeps its answers, since many calls share one function's body."""
 
-    def __init__(self) -> None:
+    def __init__(self, operands_may_fault: bool = True) -> None:
+        self._operands_may_fault = operands_may_fault
         self._faults: dict[t.Node, bool] = {}
         self._assignments: dict[t.Node, tuple[t.Assign, ...]] = {}
 
     def may_fault(self, node: t.Node) -> bool:
         if isinstance(node, t.Constant):
             return False
+        if isinstance(node, t.Force):
+            return self._operands_may_fault
         if node not in self._faults:
             self._faults[node] = _may_fault_itself(node) or any(
                 map(self.may_fault, node.children())

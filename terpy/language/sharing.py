@@ -3,13 +3,15 @@
 from collections import Counter
 from functools import cache
 
+from terpy.language import syntax as s
 from terpy.language import typed as t
 from terpy.language.diagnostics import Span
 
 
 def shared_sites(program: t.Program) -> list[Span]:
     """Those in a loop, or in a function that is called from two places."""
-    sites = {u.symbol: u.site for u in program.unknowns if u.site and u.site.name.text == "choose"}
+    calls = ((u.symbol, u.site) for u in program.unknowns if isinstance(u.site, s.Call))
+    sites = {symbol: site for symbol, site in calls if site.name.text == "choose"}
 
     @cache
     def visits(node: t.Node) -> Counter[t.Symbol]:

@@ -138,7 +138,7 @@ class Slicer(Interpreter):
     def read(self, node: t.Node, symbol: t.Symbol, indices: Sequence[t.Expression]) -> Evaluate:
         if symbol.role in ("input", "counter"):
             return super().read(node, symbol, indices)
-        if symbol.role == "let":
+        if symbol.role in ("let", "deferred"):
             return self._read_whole(symbol, super().read(node, symbol, indices))
         path = self.path(symbol.type, indices)
         if symbol.role == "param":

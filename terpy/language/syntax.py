@@ -163,6 +163,28 @@ class Def(Statement):
 
 
 @dataclass(frozen=True)
+class Parameter(Node):
+    name: Name
+    type: Expression
+
+
+@dataclass(frozen=True)
+class Nonterminal(Node):
+    name: Name
+    type: Expression
+    value: Expression
+
+
+@dataclass(frozen=True)
+class Grammar(Statement):
+    name: Name
+    parameters: tuple[Parameter, ...]
+    returns: Expression
+    limit: Expression | None
+    nonterminals: tuple[Nonterminal, ...]
+
+
+@dataclass(frozen=True)
 class Assign(Statement):
     target: Expression
     operator: str
@@ -309,16 +331,16 @@ def returns_in(block: Sequence[Node]) -> Iterator[Return]:
 Tree = TypeVar("Tree")
 
 
-def rewrite(tree: Tree, change: Callable[[Node], Node | None]) -> Tree:
-    """Replace each node for which `change` gives another, and go on inside the replacement."""
+def rewrite(tree: Tree, change: Callable[[Node], Node | None], again: bool = True) -> Tree:
+    """Replace each node for which `change` gives another; and, with `again`, go on inside that."""
     node: Any = tree
     if isinstance(node, tuple):
-        node = tuple(rewrite(item, change) for item in node)
+        node = tuple(rewrite(item, change, again) for item in node)
     elif isinstance(node, Node):
         if (changed := change(node)) is not None:
-            node = rewrite(changed, change)
+            node = rewrite(changed, change) if again else changed
         else:
-            parts = {part.name: rewrite(getattr(node, part.name), change) for part in fields(node)}
+            parts = {f.name: rewrite(getattr(node, f.name), change, again) for f in fields(node)}
             node = replace(node, **parts)
     rewritten: Tree = node
     return rewritten

@@ -7,7 +7,7 @@ from lark import Token
 from lark.indenter import Indenter
 
 DECLARING = {"const", "enum", "type", "input", "output", "param", "var", "let", "net", "pool"}
-NAMING = DECLARING | {"use", "example", "examples", "joint", "allow"}
+NAMING = DECLARING | {"use", "example", "examples", "joint", "allow", "grammar"}
 EVALUATING = {"match", "case", "require", "minimize", "print"}
 SOFT_KEYWORDS = NAMING | EVALUATING | {"spec", "show", "limit", "faults"}
 KEYWORDS = SOFT_KEYWORDS | {"if", "elif", "else", "for", "while", "with", "def", "return", "pass"}

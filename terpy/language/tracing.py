@@ -38,4 +38,4 @@ class Tracer(Interpreter):
             assign(now)
             self.report(Assignment(node.span.line, symbol, new, now))
 
-        return reported
+        return assign if symbol.role == "deferred" else reported

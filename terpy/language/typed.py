@@ -11,6 +11,7 @@ from typing import Literal
 
 from terpy.language import syntax as s
 from terpy.language.diagnostics import Span
+from terpy.language.productions import Capacity, Grammar
 from terpy.language.types import (
     Array,
     Discrete,
@@ -23,8 +24,9 @@ from terpy.language.types import (
     shape,
 )
 
-Role = Literal["input", "output", "param", "var", "let", "counter"]
-"""A counter is a loop's variable, or anything else that unrolling the loops makes constant."""
+Role = Literal["input", "output", "param", "var", "let", "counter", "deferred"]
+"""A counter is a loop's variable, or anything else that unrolling the loops makes constant.
+Only a `Force` reads a deferred one."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -239,6 +241,22 @@ class Declare(Statement):
 
 
 @dataclass(frozen=True, eq=False)
+class Lazy(Expression):
+    """`result`, with each declaration run when it is first forced. One may force earlier ones."""
+
+    declarations: tuple[Declare, ...]
+    result: Expression
+
+
+@dataclass(frozen=True, eq=False)
+class Force(Expression):
+    symbol: Symbol
+
+    def own_uses(self) -> tuple[Symbol]:
+        return (self.symbol,)
+
+
+@dataclass(frozen=True, eq=False)
 class Assign(Statement):
     symbol: Symbol
     indices: tuple[Expression, ...]
@@ -340,12 +358,12 @@ def _length(array: Expression) -> int:
 
 @dataclass(frozen=True, eq=False)
 class Unknown:
-    """A param, or one of the arrays behind a `choose` or a `dnf`."""
+    """A param, or one of the arrays behind a `choose`, a `dnf` or a grammar."""
 
     symbol: Symbol
     fixed: tuple[int | None, ...]
     """For each cell, its value if the task gives one."""
-    site: s.Call | None = None
+    site: s.Call | s.Grammar | None = None
     prior: tuple[float, ...] | None = None
     """How likely each value should be at the start of a search."""
     selects: bool = False
@@ -354,6 +372,10 @@ class Unknown:
     """Whether it says which of a `dnf`'s rules are used."""
     bit_paths: tuple[tuple[int, ...], ...] = ()
     """For a `dnf`'s literals, where each bit is in the array that it reads."""
+
+    @property
+    def is_in_grammar(self) -> bool:
+        return isinstance(self.site, s.Grammar)
 
 
 @dataclass(frozen=True, eq=False)
@@ -371,6 +393,8 @@ class Program:
     spec: Block | None
     show: Block | None
     cost: Expression | None
+    grammars: tuple[Grammar, ...]
+    capacity: Capacity
 
     def numbered_tensors(self) -> dict[Symbol, Value]:
         """The tensor inputs, with a number as the handle of each cell, counting on through all."""

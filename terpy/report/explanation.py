@@ -40,6 +40,8 @@ class Explanation:
         reaches = zip(lowered.cells, live, strict=True)
         idle = []
         for unknown, group in groupby(reaches, lambda pair: pair[0].unknown):
+            if unknown.is_in_grammar:
+                continue
             cells = [cell.name for cell, reached in group if not reached and cell.size > 1]
             whole = len(cells) == cell_count(unknown.symbol.type)
             place = f" (line {unknown.symbol.span.line})" if unknown.site else ""

@@ -29,6 +29,13 @@ def data_flow(program: t.Program) -> "nx.DiGraph[Hashable]":
                         visit(child, inner)
 
     visit(program.body, frozenset())
+    for grammar in program.grammars:
+        # One box stands for all the unknowns of its slots.
+        whole = t.Symbol(grammar.name, grammar.result.type, "param", grammar.syntax.span)
+        parts: dict[Hashable, Hashable] = {
+            u.symbol: whole for u in program.unknowns if u.site is grammar.syntax
+        }
+        nx.relabel_nodes(graph, parts, copy=False)
     for node in list(graph):
         role = node.role if isinstance(node, t.Symbol) else "net"
         if role in ("let", "counter"):

@@ -7,7 +7,7 @@ from terpy.data.examples import Examples
 from terpy.language import syntax as s
 from terpy.language.filling import Filling
 from terpy.language.interpreter import Fault, World, start
-from terpy.language.printer import print_expression
+from terpy.language.printer import print_block, print_expression
 from terpy.language.slicing import CellSet, Part, Slicer, Sources, parts_in
 from terpy.language.values import literal_text
 from terpy.verify.learned import LearnedProgram
@@ -85,6 +85,9 @@ def _in_place(learned: LearnedProgram) -> Iterator[str]:
     filling = Filling(learned.task.program, learned.values, for_printing=True)
     for unknown in sorted(filling.sites.values(), key=lambda u: u.symbol.span.line):
         assert unknown.site
+        if isinstance(unknown.site, s.Grammar):
+            yield print_block(filling.definition(unknown.site)).rstrip()
+            continue
         place, text = f"line {unknown.site.span.line}", print_expression(unknown.site)
         if unknown.site.name.text == "choose":
             yield f"{place}: {text} is {print_expression(s.rewrite(unknown.site, filling.fill))}"

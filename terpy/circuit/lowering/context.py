@@ -85,6 +85,9 @@ class Context:
     interpreted: dict[t.Function, Evaluate] = field(default_factory=dict)
     """A cache of the functions that the interpreter has prepared."""
 
+    deferred: dict[t.Symbol, tuple[Value, Cell]] = field(default_factory=dict)
+    """Each value that a `Lazy` has declared, and whether it is free of faults."""
+
     def lower(self, node: t.Node) -> Value:
         return self.rules[type(node)](self, node)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from terpy.circuit.lowering import calls, control, expressions, hints, statements
+from terpy.circuit.lowering import calls, control, expressions, hints, laziness, statements
 from terpy.circuit.lowering.builder import Builder
 from terpy.circuit.lowering.context import CheckRule, Context, Rule, State
 from terpy.circuit.lowering.distributions import Distributions
@@ -17,7 +17,14 @@ from terpy.language import typed as t
 from terpy.language.diagnostics import Span, too_large
 from terpy.language.types import Type, Value, cell_count, discrete_cell, filled, nest, shape
 
-SHARED_RULES = expressions.RULES | calls.RULES | statements.RULES | control.RULES | hints.RULES
+SHARED_RULES = (
+    expressions.RULES
+    | calls.RULES
+    | statements.RULES
+    | control.RULES
+    | hints.RULES
+    | laziness.RULES
+)
 
 FREED_AT_ONCE = 100_000
 """Clearing a table of this many entries takes under a tenth of a second."""

@@ -7,17 +7,18 @@ function for each kind of node, and the others check a node's parts through the 
 from terpy.language import limits
 from terpy.language import syntax as s
 from terpy.language import typed as t
-from terpy.language.checker import calls, expressions, goals, statements, unknowns
+from terpy.language.checker import calls, expressions, goals, grammars, statements, unknowns
 from terpy.language.checker.context import Context, Dispatcher, OverBudgetError
 from terpy.language.diagnostics import NOWHERE, Span, TaskError, too_large
+from terpy.language.productions import WHOLE, Capacity
 
 MOST_ERRORS = 25
 """Later ones are mostly caused by earlier ones, and would scroll those off the screen."""
 
 
-def check(block: s.Block) -> t.Program:
+def check(block: s.Block, capacity: Capacity = WHOLE) -> t.Program:
     """Check a task whose includes are written out."""
-    context, body = _check_all(block)
+    context, body = _check_all(block, capacity)
     if context.diagnostics:
         ordered = sorted(context.diagnostics, key=lambda at: (at.source.name, at.line, at.column))
         raise TaskError(context.diagnostics[at] for at in ordered[:MOST_ERRORS])
@@ -35,18 +36,21 @@ def check(block: s.Block) -> t.Program:
         spec=task.sections.get("spec"),
         show=task.sections.get("show"),
         cost=task.cost,
+        grammars=tuple(task.grammars),
+        capacity=capacity,
     )
 
 
 def partial_matches(block: s.Block) -> set[Span]:
     """The place of each `match` that lacks a case, even in a task that has mistakes."""
-    return _check_all(block)[0].partial_matches
+    return _check_all(block, WHOLE)[0].partial_matches
 
 
-def _check_all(block: s.Block) -> tuple[Context, t.Block]:
+def _check_all(block: s.Block, capacity: Capacity) -> tuple[Context, t.Block]:
     span = block[0].span if block else NOWHERE
     dispatcher = Dispatcher(expressions.expression, statements.block)
-    context = Context(dispatcher, s.AllowFaults() in block, unknowns.name_sites(block))
+    sites, sized = unknowns.name_sites(block), grammars.sized_names(block)
+    context = Context(dispatcher, s.AllowFaults() in block, sites, sized, capacity)
     hint = "call fewer functions from inside functions"
     try:
         body = context.block(block, span)

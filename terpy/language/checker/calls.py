@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from terpy.language import syntax as s
 from terpy.language import typed as t
 from terpy.language.checker import expectations as expect
+from terpy.language.checker import grammars
 from terpy.language.checker.assignments import fit
 from terpy.language.checker.builtins import builtin
 from terpy.language.checker.context import (
     AlreadyReportedError,
     Context,
     Definition,
+    Expansion,
     Frame,
     Meaning,
     broken,
@@ -33,13 +35,17 @@ def call(context: Context, node: s.Call) -> t.Expression:
     """A call that is used as a value."""
     name, span = node.name.text, node.span
     if name in BUILTINS and name not in context.scope:
-        return {"choose": choose, "dnf": dnf}.get(name, builtin)(context, node)
+        return {"choose": choose, "dnf": dnf, "size": grammars.size_of}.get(name, builtin)(
+            context, node
+        )
     meaning = lookup(context, node.name)
     if isinstance(meaning, Definition):
         called = _call_function(context, node, meaning)
         if called.function.returns is None:
             raise mistake(span, f"'{name}' returns nothing", "call it on a line of its own")
         return called
+    if isinstance(meaning, Expansion):
+        return grammars.call(context, node, meaning)
     if not isinstance(meaning, t.Net | t.Pool):
         raise _not_a_function(node.name, meaning)
     expect.arguments(node, len(meaning.given) if isinstance(meaning, t.Net) else 1)

@@ -10,6 +10,7 @@ from terpy.language import limits
 from terpy.language import syntax as s
 from terpy.language import typed as t
 from terpy.language.diagnostics import Diagnostic, Span, TaskError, mistake
+from terpy.language.productions import Capacity, Grammar
 from terpy.language.types import BOOL, BROKEN, Type, Value
 
 Mode = Literal["program", "spec", "show", "minimize", "uncalled"]
@@ -35,7 +36,15 @@ class Definition:
     active: bool = False
 
 
-Meaning = t.Constant | t.Symbol | t.Net | t.Pool | Definition | Type
+@dataclass(frozen=True, eq=False)
+class Expansion:
+    """A grammar, and the function that its slots make."""
+
+    grammar: Grammar
+    function: t.Function
+
+
+Meaning = t.Constant | t.Force | t.Symbol | t.Net | t.Pool | Definition | Expansion | Type
 
 
 @dataclass
@@ -47,6 +56,7 @@ class TaskParts:
     unknowns: dict[str, t.Unknown] = field(default_factory=dict)
     nets: list[t.Net] = field(default_factory=list)
     pools: list[t.Pool] = field(default_factory=list)
+    grammars: list[Grammar] = field(default_factory=list)
     examples: list[tuple[s.Example, dict[str, Value]]] = field(default_factory=list)
     example_files: list[s.String] = field(default_factory=list)
     sections: dict[str, t.Block] = field(default_factory=dict)
@@ -76,11 +86,21 @@ class OverBudgetError(Exception):
 
 
 class Context:
-    def __init__(self, dispatcher: Dispatcher, allow_faults: bool, sites: dict[int, str]) -> None:
+    def __init__(
+        self,
+        dispatcher: Dispatcher,
+        allow_faults: bool,
+        sites: dict[int, str],
+        sized: set[str],
+        capacity: Capacity,
+    ) -> None:
         self.dispatcher = dispatcher
         self.allow_faults = allow_faults
         self.sites = sites
         """The name of each unknown in place, by the identity of its node."""
+        self.sized = sized
+        """The grammars whose `size` the task asks for."""
+        self.capacity = capacity
 
         self.scope = self.top_scope = ChainMap[str, Meaning]({}, {"bool": BOOL})
         self.frame = Frame("program")

@@ -1,17 +1,23 @@
 """Declaring names, and finding what they mean."""
 
+from dataclasses import replace
+
 from terpy.errors import did_you_mean
 from terpy.language import syntax as s
 from terpy.language import typed as t
-from terpy.language.checker.context import Context, Definition, Meaning, broken
+from terpy.language.checker.context import Context, Definition, Expansion, Meaning, broken
 from terpy.language.diagnostics import Span, TaskError, mistake
 from terpy.language.python_forms import PYTHON_NAMES
 from terpy.language.types import BROKEN, Type
 
 BUILTINS = (
     *("min", "max", "abs", "sum", "any", "all", "len", "index", "range"),
-    *("choose", "dnf", "random", "int", "tensor"),
+    *("choose", "dnf", "size", "random", "int", "tensor"),
 )
+
+
+def is_builtin_call(context: Context, call: s.Call, name: str) -> bool:
+    return call.name.text == name and name not in context.scope
 
 
 def declare(context: Context, name: s.Name, meaning: Meaning) -> None:
@@ -45,13 +51,15 @@ def read(context: Context, name: s.Name) -> t.Expression:
     meaning = lookup(context, name)
     if isinstance(meaning, t.Constant):
         return t.Constant(name.span, meaning.type, meaning.literal)
+    if isinstance(meaning, t.Force):
+        return replace(meaning, span=name.span)
     if isinstance(meaning, t.Symbol):
         if meaning.role == "output" and meaning not in context.assigned:
             context.evident_fault(name.span, f"'{name.text}' is read before it is assigned")
         return t.Read(name.span, meaning.type, meaning)
     if meaning == BROKEN:
         return broken(name.span)
-    if isinstance(meaning, Definition | t.Net | t.Pool):
+    if isinstance(meaning, Definition | Expansion | t.Net | t.Pool):
         raise mistake(name.span, f"'{name.text}' is not a value", f"call it: {name.text}(...)")
     hint = f"choose({name.text}) is an unknown value of it"
     raise mistake(name.span, f"'{name.text}' is a type, not a value", hint)

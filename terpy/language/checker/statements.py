@@ -5,7 +5,16 @@ from collections.abc import Sequence
 from terpy.language import limits
 from terpy.language import syntax as s
 from terpy.language import typed as t
-from terpy.language.checker import assignments, branches, calls, declarations, goals, loops, nets
+from terpy.language.checker import (
+    assignments,
+    branches,
+    calls,
+    declarations,
+    goals,
+    grammars,
+    loops,
+    nets,
+)
 from terpy.language.checker.context import Context
 from terpy.language.checker.names import lookup
 from terpy.language.diagnostics import Span, mistake, too_large
@@ -83,6 +92,8 @@ def _top_level(context: Context, node: s.Statement) -> None:
             declarations.ports(context, node)
         case s.Mapping():
             nets.net_or_pool(context, node)
+        case s.Grammar():
+            grammars.define(context, node)
         case s.Example():
             goals.example(context, node)
         case s.Examples(path):

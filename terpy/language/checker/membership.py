@@ -1,0 +1,151 @@
+"""Expressions over a grammar's unknowns: how many slots are in use, and whether that is allowed.
+
+`grammars.Decoding` works the same out directly, and the tests hold the two together.
+"""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from itertools import combinations, product
+
+from terpy.language import typed as t
+from terpy.language.checker.context import Context
+from terpy.language.checker.expectations import constant_of, number
+from terpy.language.checker.slots import defer, read_unknown
+from terpy.language.productions import Grammar, Pointer, Position, Production, Slot, positions
+from terpy.language.types import BOOL, Array, Int, Type, cell_type, shape
+
+
+class Membership:
+    """Builds one expression, whose parts are each worked out once."""
+
+    def __init__(self, context: Context, grammar: Grammar) -> None:
+        self.context, self.grammar, self.span = context, grammar, grammar.syntax.span
+        self.declarations: list[t.Declare] = []
+        self.derived: dict[tuple[Slot | Pointer, str], t.Expression] = {}
+
+    def size(self) -> t.Expression:
+        return self._whole(self._count())
+
+    def is_allowed(self) -> t.Expression | None:
+        """None if every candidate is."""
+        grammar, tests = self.grammar, []
+        if len(grammar.syntax.nonterminals) > len(grammar.sorts):
+            tests.append(self._derives(grammar.start.name, grammar.root))
+        if grammar.limit is not None and len(grammar.slots) > grammar.limit:
+            tests.append(self._test("<=", self._count(), number(self.span, grammar.limit)))
+        if grammar.is_sized:
+            pairs = (
+                pair for pair in combinations(grammar.slots, 2) if pair[0].type == pair[1].type
+            )
+            tests.append(self._test("not", self._any(self._repeats(*pair) for pair in pairs)))
+        return self._whole(self._all(tests)) if tests else None
+
+    def _derives(self, name: str, source: Slot | Pointer) -> t.Expression:
+        """Whether this nonterminal derives the expression there."""
+        if (source, name) not in self.derived:
+            if isinstance(source, Pointer):
+                items = [self._truth(name in term.heads(())) for term in source.terms]
+                items += [self._derives(name, slot) for slot in source.slots]
+            else:
+                items = [self._any(self._ways(name, source, p)) for p in source.productions]
+            self.derived[source, name] = defer(self.declarations, self._pick(source, items))
+        return self.derived[source, name]
+
+    def _ways(self, name: str, slot: Slot, production: Production) -> Iterator[t.Expression]:
+        pointers = [slot.operands[position] for position in positions(production.operands)]
+        for rule in production.rules:
+            if name in rule.heads:
+                yield self._all(map(self._derives, rule.mentions, pointers))
+
+    @cached_property
+    def _in_use(self) -> dict[Slot, t.Expression]:
+        in_use, users = dict[Slot, t.Expression](), [(self.grammar.root, self._truth(True))]
+        for slot in reversed(self.grammar.slots):
+            ways = [
+                self._all([is_read, self._points_to(pointer, pointer.position(slot))])
+                for pointer, is_read in users
+                if slot in pointer.slots
+            ]
+            in_use[slot] = defer(self.declarations, self._any(ways))
+            for position, pointer in slot.operands.items():
+                is_read = self._all([in_use[slot], self._reads(slot, "operands", position)])
+                users.append((pointer, defer(self.declarations, is_read)))
+        return in_use
+
+    def _points_to(self, pointer: Pointer, at: int) -> t.Expression:
+        return self._test("==", read_unknown(self.context, pointer.choice), number(self.span, at))
+
+    def _reads(self, slot: Slot, part: str, position: Position) -> t.Expression:
+        reading = (position in positions(getattr(p, part)) for p in slot.productions)
+        return self._pick(slot, map(self._truth, reading))
+
+    def _count(self) -> t.Expression:
+        flags = self._array(BOOL, self._in_use.values())
+        return t.Reduce(self.span, Int(0, len(self.grammar.slots) + 1), "sum", flags)
+
+    def _repeats(self, first: Slot, second: Slot) -> t.Expression:
+        """Whether both are in use and hold the same. Earlier slots are taken to differ."""
+        tests = [
+            self._in_use[first],
+            self._in_use[second],
+            self._equal(first.choice, second.choice),
+        ]
+        for position, pointer in first.operands.items():
+            same = self._same_target(pointer, second.operands[position])
+            tests.append(self._implies(self._reads(first, "operands", position), same))
+        for position, name in first.constants.items():
+            same = self._equal(name, second.constants[position])
+            tests.append(self._implies(self._reads(first, "constants", position), same))
+        return self._all(tests)
+
+    def _same_target(self, first: Pointer, second: Pointer) -> t.Expression:
+        """Constants of one value are the same operand, whether written or chosen."""
+        chosen = [bool(term.constants) for term in first.terms] + [False] * len(first.slots)
+        is_plain = self._pick(first, (self._truth(not flag) for flag in chosen))
+        ways = [self._all([is_plain, self._equal(first.choice, second.choice)])]
+        for (at, one), (other_at, other) in product(*map(self._constants, (first, second))):
+            if isinstance(one, t.Constant) and isinstance(other, t.Constant):
+                if at == other_at or one.literal != other.literal:
+                    continue
+            elif shape(one.type) != shape(other.type):
+                continue
+            both = self._points_to(first, at), self._points_to(second, other_at)
+            ways.append(self._all([*both, self._test("==", one, other)]))
+        return self._any(ways)
+
+    def _constants(self, pointer: Pointer) -> Iterator[tuple[int, t.Expression]]:
+        for at, term in enumerate(pointer.terms):
+            for position in positions(term.constants):
+                yield at, read_unknown(self.context, pointer.constants[position])
+            if term.literal is not None:
+                kind = term.type if isinstance(term.literal, tuple) else cell_type(term.type)
+                yield at, constant_of(self.span, term.literal, kind)
+
+    def _whole(self, result: t.Expression) -> t.Expression:
+        return t.Lazy(self.span, result.type, tuple(self.declarations), result)
+
+    def _pick(self, source: Slot | Pointer, items: Iterable[t.Expression]) -> t.Expression:
+        choice = read_unknown(self.context, source.choice)
+        return t.Index(self.span, BOOL, self._array(BOOL, items), (choice,))
+
+    def _array(self, kind: Type, items: Iterable[t.Expression]) -> t.Expression:
+        items = tuple(items)
+        return t.ArrayOf(self.span, Array(kind, len(items)), items)
+
+    def _truth(self, value: bool) -> t.Expression:
+        return t.Constant(self.span, BOOL, int(value))
+
+    def _test(self, operator: str, *operands: t.Expression) -> t.Expression:
+        return t.Apply(self.span, BOOL, operator, operands)
+
+    def _equal(self, *names: str) -> t.Expression:
+        return self._test("==", *(read_unknown(self.context, name) for name in names))
+
+    def _implies(self, condition: t.Expression, then: t.Expression) -> t.Expression:
+        return self._test("<=", condition, then)
+
+    def _all(self, tests: Iterable[t.Expression]) -> t.Expression:
+        return t.Reduce(self.span, BOOL, "all", self._array(BOOL, tests))
+
+    def _any(self, tests: Iterable[t.Expression]) -> t.Expression:
+        return t.Reduce(self.span, BOOL, "any", self._array(BOOL, tests))
