@@ -72,10 +72,17 @@ def find_task(name: str | PathLike[str]) -> Path:
 def load(name: str | PathLike[str], /, **settings: Any) -> Task:
     """Load a task from a path, or a shipped one by name. Settings act as `--set` does.
 
+    A file whose name ends in `.sl` is read as SyGuS.
+
     >>> load("full_adder", GATES=6, gate=["XOR", None, None, None, None, None])
     <Task full_adder>
     """
     path = find_task(name)
+    if path.suffix.lower() == ".sl":
+        from terpy.language.sygus.translation import translate
+
+        block, responder = translate(read_text(path), str(path))
+        return Task(path.stem, block, settings, [path.resolve()], responder=responder)
     block, files = write_out(parse_file(read_text(path), str(path)), path.parent, path)
     return Task(path.stem, block, settings, files)
 

@@ -22,6 +22,7 @@ from terpy.runtime.overhead import uncharged, watch_kernels
 
 if TYPE_CHECKING:
     from terpy.circuit.lowering import Lowered
+    from terpy.language.sygus.response import Responder
 
 
 class Task(ABC):
@@ -34,10 +35,13 @@ class Task(ABC):
         settings: Mapping[str, Any],
         files: Sequence[Path] = (),
         capacity: Capacity = WHOLE,
+        responder: "Responder | None" = None,
     ) -> None:
         self.name = name
         self.files = tuple(files)
         """Its own file and those that it includes."""
+        self.responder = responder
+        """If it was read from SyGuS."""
         written = {key: _setting(key, value) for key, value in settings.items()}
         self.settings = {key: print_expression(value) for key, value in written.items()}
         self.program = check(with_settings(block, written), capacity)
@@ -60,7 +64,8 @@ class Task(ABC):
         return task
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.name, self.program.syntax, {}, (), self.program.capacity)
+        program = self.program
+        return type(self), (self.name, program.syntax, {}, (), program.capacity, self.responder)
 
     @cached_property
     def source(self) -> str:

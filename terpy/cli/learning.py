@@ -10,7 +10,14 @@ import click
 
 import terpy
 from terpy.cli import options as o
-from terpy.cli.output import print_either, print_result, print_rules, progress, save_then_print
+from terpy.cli.output import (
+    print_either,
+    print_result,
+    print_rules,
+    print_solution,
+    progress,
+    save_then_print,
+)
 from terpy.cli.statuses import NOT_SOLVED
 from terpy.files import check_writable
 from terpy.runtime.budget import Progress
@@ -37,7 +44,7 @@ def solve(
         result = terpy.solve(loaded, progress=report, **options)
     save_then_print(
         (lambda: saver.save(result.program, result.record())) if saver else None,
-        lambda: print_result(result, as_json),
+        lambda: print_solution(result, as_json),
     )
     sys.exit(0 if result.solved else NOT_SOLVED)
 

@@ -19,6 +19,10 @@ if TYPE_CHECKING:
     from terpy.rules import RuleSet
 
 SECONDS_BETWEEN_LINES = 10
+NOT_PROVED = (
+    "This program was right on all that was tried, but it is not proved, so the response is "
+    "'fail'. A longer --timeout allows more for the proof."
+)
 CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
@@ -63,6 +67,17 @@ def save_then_print(save: Callable[[], object] | None, show: Callable[[], None])
 
 def print_result(result: "Result", as_json: bool) -> None:
     print_either(as_json, result.to_json(), result.describe())
+
+
+def print_solution(result: "Result", as_json: bool) -> None:
+    """For a SyGuS problem, standard output has the standard's response and nothing else."""
+    if as_json or result.response is None:
+        print_result(result, as_json)
+        return
+    print_stderr(result.describe())
+    if result.solved and result.response == "fail":
+        print_stderr(NOT_PROVED)
+    print_text(result.response)
 
 
 def print_rules(rules: "RuleSet", held_out: "DataFrame | None", as_json: bool) -> None:

@@ -93,6 +93,20 @@ class Result:
         return self.program.source
 
     @cached_property
+    def response(self) -> str | None:
+        """What a SyGuS solver prints; None if the task was not read from SyGuS."""
+        task = self.program.task
+        if task.responder is None:
+            return None
+        if self.status == "unsatisfiable":
+            return "infeasible"
+        # Passing samples of a quantified constraint is no solution.
+        fits_all = self.status == "fits" and not (task.program.spec or self.evidence.cut_short)
+        if not (fits_all or self.status == "verified"):
+            return "fail"
+        return task.responder.definitions(task.program, self.program.values)
+
+    @cached_property
     def listing(self) -> str:
         return self.saved_listing or listing(self.program, self.domain)
 
@@ -135,7 +149,7 @@ class Result:
     def to_json(self) -> dict[str, Any]:
         always = ["status", "params", "source", "method", "seconds", "checked", "steps"]
         always += ["test", "nets", "failures", "listing"]
-        sometimes = ("mean_absolute_error", "cost", "optimal", "advice")
+        sometimes = ("mean_absolute_error", "cost", "optimal", "advice", "response")
         keys = [*always, *(key for key in sometimes if getattr(self, key) not in (None, ""))]
         return {key: getattr(self, key) for key in keys} | {"evidence": self.evidence.to_json()}
 
