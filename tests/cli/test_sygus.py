@@ -41,6 +41,13 @@ def test_no_solution(terpy):
     assert terpy("solve none.sl --steps 50", status=1) in ("fail\n", "infeasible\n")
 
 
+@pytest.mark.parametrize(("is_proved", "response"), [(True, "infeasible"), (False, "fail")])
+def test_infeasible_needs_a_proof(is_proved, response):
+    found = api.solve("one.sl")
+    evidence = replace(found.evidence, wrong=1, infeasible=is_proved)
+    assert replace(found, evidence=evidence).response == response
+
+
 @pytest.mark.parametrize("how", ["sampled", "examples"])
 def test_a_program_that_is_not_proved_is_no_solution(capsys, how):
     proved = api.solve("one.sl")

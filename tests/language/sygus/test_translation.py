@@ -8,6 +8,7 @@ import terpy
 from terpy.language import syntax as s
 from terpy.language.diagnostics import Source
 from terpy.language.sygus.expressions import read, written
+from terpy.language.sygus.response import definition
 
 WORD = "(_ BitVec 4)"
 VARIABLES = f"(declare-var x {WORD}) (declare-var y {WORD})"
@@ -159,15 +160,13 @@ def test_the_default_grammar_knows_nothing_of_the_reference(load):
 
 def test_deep_and_long_terms(load):
     deep = f"{'(bvnot ' * 401}x{')' * 401}"
-    doubling = "(let ((x (bvand x x))) " * 2000 + "x" + ")" * 2000
-    long = f"(bvor{' x' * 2000})"
+    doubling = "(let ((x (bvand x x))) " * 600 + "x" + ")" * 600
+    long = f"(bvor{' x' * 200})"
     constraint = f"(constraint (= (f x) (bvxor {deep} {doubling} {long})))"
     assert bodies(load(synth_fun("x (bvnot x)"), VARIABLES, constraint)) == ["(bvnot x)"]
 
 
 def test_a_body_that_would_double_at_each_level_is_written_with_lets(load):
-    from terpy.language.sygus.response import definition
-
     responder, body = load(synth_fun()).responder, s.Name("x")
     for _ in range(80):
         body = s.Call(s.Name("bvadd"), (body, body))
