@@ -99,7 +99,8 @@ def _result(archive: Archive, path: Path, nets: Nets, settings: Mapping[str, Any
     task = parse_saved(text, fields["name"], settings)
     candidate = [] if settings else json.loads(fields["candidate"])
     sizes = open_sizes(task.program)
-    if not all(value in range(size) for value, size in zip(candidate, sizes, strict=True)):
+    pairs = zip(candidate, sizes, strict=True)
+    if not all(isinstance(value, int) and 0 <= value < size for value, size in pairs):
         raise ValueError("its choices do not fit its task")
     program = LearnedProgram(task, candidate, _networks(task, archive, path, nets))
     result = from_record(program, json.loads(fields["result"]), archive.version)

@@ -2,15 +2,17 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from copy import copy
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+from terpy.circuit.representation import COMPACT, for_search
 from terpy.language import syntax as s
 from terpy.language.checker import check
 from terpy.language.choices import values_of
-from terpy.language.diagnostics import Source, Span
+from terpy.language.diagnostics import LimitError, Source, Span
 from terpy.language.filling import filled_syntax
 from terpy.language.includes import with_settings
 from terpy.language.interpreter import Execute, Interpreter
@@ -46,6 +48,7 @@ class Task(ABC):
         self.settings = {key: print_expression(value) for key, value in written.items()}
         self.program = check(with_settings(block, written), capacity)
         self._lowered: dict[bool, Lowered] = {}
+        self._lowered_for_search: Lowered | None = None
 
     def __repr__(self) -> str:
         return f"<Task {self.name}>"
@@ -101,8 +104,21 @@ class Task(ABC):
             return self
         task = copy(self)
         task.program, task._lowered = check(self.program.syntax, capacity), {}
+        task._lowered_for_search = None
         vars(task).pop("interpreted", None)
         return task
+
+    def lowered_for_search(self, interrupt: Callable[[], None] = lambda: None) -> "Lowered":
+        """A circuit with the same discrete meaning, in binary where that is far smaller."""
+        if self._lowered_for_search is None and COMPACT in for_search(self.program):
+            with uncharged():
+                from terpy.circuit.lowering import lower_as
+
+            watch_kernels()
+            with suppress(LimitError):
+                self._lowered_for_search = lower_as(COMPACT, self.program, interrupt)
+        self._lowered_for_search = self._lowered_for_search or self.lowered(interrupt)
+        return self._lowered_for_search
 
     def filled(self, candidate: Sequence[int]) -> Self:
         """This task with its unknowns at these values."""

@@ -1,5 +1,6 @@
 """Checks that every fast path agrees with the reference interpreter on one program."""
 
+import random
 from itertools import islice
 
 import numpy as np
@@ -8,13 +9,15 @@ import torch
 import terpy
 from terpy.circuit import bits
 from terpy.circuit.autograd import Differentiable
-from terpy.circuit.layout import OneHot
+from terpy.circuit.copying import simplified
+from terpy.circuit.one_hot import OneHot
+from terpy.circuit.representation import ONE_HOT
 from terpy.circuit.space import Space
 from terpy.circuit.tape import Tape
 from terpy.data.examples import Examples, column_of, concatenated
-from terpy.language.choices import values_of
+from terpy.language.choices import open_sizes, values_of
 from terpy.language.interpreter import Interpreter
-from terpy.language.types import discrete_cell, shape
+from terpy.language.types import cell_count, discrete_cell, nest, shape
 from terpy.search.problem import Problem
 from terpy.spec.draws import InterpretedDrawer
 from terpy.spec.packed_draws import PackedDrawer
@@ -28,22 +31,31 @@ def one_hot_cells(positions, sizes):
     return OneHot(sizes).encode(positions).T
 
 
+def random_position(size, rng):
+    """A wide one is of any magnitude, and as often near the top as near the bottom."""
+    if size <= 64:
+        return int(rng.integers(size))
+    wide = random.Random(int(rng.integers(2**63)))
+    offset = wide.getrandbits(wide.choice([size.bit_length(), wide.randint(1, size.bit_length())]))
+    return (wide.choice([0, size // 2]) + wide.choice([offset, ~offset])) % size
+
+
 def random_examples(program, count, rng):
+    def value(kind):
+        cell = discrete_cell(kind)
+        cells = [cell.low + random_position(cell.size, rng) for _ in range(cell_count(kind))]
+        return nest(cells, shape(kind))
+
+    ports = program.inputs + program.outputs
     return Examples(
-        {
-            port.name: rng.integers(discrete_cell(port.type).size, size=(count, *shape(port.type)))
-            for port in program.inputs + program.outputs
-        },
-        count,
+        {p.name: column_of(p, [value(p.type) for _ in range(count)]) for p in ports}, count
     )
 
 
 def random_runs(task, rng):
     """Candidates, inputs, and the interpreter's outputs or fault for each pair."""
-    lowered, examples = task.lowered(), random_examples(task.program, RUNS, rng)
-    candidates = rng.integers(
-        lowered.layout.choices.sizes, size=(RUNS, len(lowered.layout.choices.sizes))
-    )
+    examples, sizes = random_examples(task.program, RUNS, rng), open_sizes(task.program)
+    candidates = [[random_position(size, rng) for size in sizes] for _ in range(RUNS)]
     runs = [LearnedProgram(task, candidates[i]).run(examples[[i]]) for i in range(RUNS)]
     return candidates, examples, [next(run) for run in runs]
 
@@ -56,16 +68,18 @@ def cost_of(program, candidate):
         return None
 
 
-def check_evaluators(task, rng):
+def check_evaluators(task, rng, lowered=None):
     """Outputs, faults and cost bounds agree. Gives the share of the runs that did not fault."""
-    lowered, program = task.lowered(), task.program
+    lowered, program = lowered or task.lowered(), task.program
     candidates, examples, results = random_runs(task, rng)
     costs = [cost_of(program, candidate) if program.cost else None for candidate in candidates]
-    layout, positions = lowered.layout, np.hstack([candidates, examples.cells(program.inputs)])
+    layout, choices = lowered.layout, list(map(lowered.open_cells.values, candidates))
+    positions = np.hstack([choices, layout.inputs.split(examples.cells(program.inputs))])
     cells = OneHot([*layout.choices.sizes, *layout.inputs.sizes])
     leaves, circuit = torch.tensor(cells.encode(positions)), Differentiable(lowered.circuit)
-    packed = Tape.of(lowered.circuit)(cells.pack(positions))
-    for roots in (bits.as_flags(packed, RUNS), circuit(leaves.float()), circuit(leaves.double())):
+    tapes = Tape.of(lowered.circuit), Tape.of(simplified(lowered.circuit, boolean=True))
+    packed = [bits.as_flags(tape(cells.pack(positions)), RUNS) for tape in tapes]
+    for roots in (*packed, circuit(leaves.float()), circuit(leaves.double())):
         for lane, result, cost in zip(np.asarray(roots, float).T, results, costs, strict=True):
             assert set(lane) <= {0, 1}
             outputs, faultless, bounds = layout.split_roots(lane)
@@ -74,7 +88,7 @@ def check_evaluators(task, rng):
             assert bounds.tolist() == [cost is not None and cost <= b for b in layout.bounds]
             if not isinstance(result, terpy.Fault):
                 wanted = as_example(program, examples[[0]], result).cells(program.outputs)
-                assert (outputs == layout.outputs.encode(wanted).T).all()
+                assert (outputs == layout.outputs.encode(layout.outputs.split(wanted)).T).all()
     return np.mean([not isinstance(result, terpy.Fault) for result in results])
 
 
@@ -83,27 +97,27 @@ def as_example(program, example, outputs):
     return Examples(example.columns | {p.name: column_of(p, [value]) for p, value in pairs}, 1)
 
 
-def check_search_encodings(task, rng):
+def check_search_encodings(task, rng, lowered=None):
     """With the examples put in as constants, and as clauses, the same candidates fit."""
-    lowered, (candidates, examples, results) = task.lowered(), random_runs(task, rng)
+    lowered, (candidates, examples, results) = lowered or task.lowered(), random_runs(task, rng)
     fine = (i for i, result in enumerate(results) if not isinstance(result, terpy.Fault))
     made = [as_example(task.program, examples[[i]], results[i]) for i in islice(fine, 2)]
     problem = Problem(space := Space.of(lowered), concatenated(made) or examples[[0]])
     fits = [LearnedProgram(task, c).score([problem.examples]).accuracy == 1 for c in candidates]
-    candidates = candidates[:, space.live]
+    candidates = np.array([space.values(candidate) for candidate in candidates])
     assert (problem.misses(candidates) == 0).tolist() == fits
     solver = Solver(space.layout.choices, 0, lambda: None)
     solver.require(solver.define(problem.boolean))
     assert [solver.cadical.solve(solver.encoder.literals(c).tolist()) for c in candidates] == fits
 
 
-def check_spec(task):
+def check_spec(task, representation=ONE_HOT):
     """The spec's circuit has the interpreter's domain, or both find that the spec faults.
 
     Gives whether there was a domain to compare.
     """
     interpreted = InterpretedDrawer(task.program, lambda: None)
-    packed = PackedDrawer(task.program, interpreted, lambda: None)
+    packed = PackedDrawer(task.program, representation, interpreted, lambda: None)
     ports, domains = task.program.inputs + task.program.outputs, []
     for drawer in (interpreted, packed):
         try:

@@ -1,4 +1,4 @@
-"""A circuit, read in (or, and), as clauses: the Tseitin encoding. Node `n` is variable `n + 1`."""
+"""A circuit, read in (or, and), as clauses: the Tseitin encoding. Leaf `n` is variable `n + 1`."""
 
 from collections.abc import Iterator
 from itertools import combinations, pairwise
@@ -6,8 +6,8 @@ from itertools import combinations, pairwise
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from terpy.circuit.ir import FIRST_LEAF, ONE, ZERO, Circuit, Nodes, as_nodes
-from terpy.circuit.layout import OneHot
+from terpy.circuit.ir import COMPLEMENT, FIRST_LEAF, ONE, ZERO, Circuit, Nodes, as_nodes
+from terpy.circuit.one_hot import OneHot
 
 Clauses = list[list[int]]
 Literals = NDArray[np.int64]
@@ -52,9 +52,12 @@ class Encoder:
         yield clauses_of(-rungs[:, :-1], -values[:, 1:])
 
     def define(self, circuit: Circuit) -> tuple[Literals, Iterator[Clauses]]:
-        """A variable for each root of a Boolean circuit, and the clauses that give its value."""
+        """A literal for each root of a Boolean circuit, and the clauses that give its value."""
         inner = self.fresh(circuit.nodes - circuit.first_inner)
         names = np.append(1 + np.arange(circuit.first_inner), inner)
+        # A complement is a negative literal. What it reads is never another complement.
+        negations = circuit.right == COMPLEMENT
+        names[circuit.owners()[negations]] = -names[circuit.left[negations]]
         cuts = np.searchsorted(circuit.starts, np.arange(0, circuit.terms, BATCH))
         parts = pairwise(np.unique([*cuts, len(inner)]).tolist())
         clauses = (batch for part in parts for batch in self._nodes(circuit, names, *part))
@@ -63,13 +66,16 @@ class Encoder:
     def _nodes(self, circuit: Circuit, names: Literals, first: int, end: int) -> Iterator[Clauses]:
         starts, nodes = circuit.starts[first : end + 1], names[circuit.first_inner :][first:end]
         span, counts = slice(starts[0], starts[-1]), np.diff(starts)
-        left, right = names[circuit.left[span]], names[circuit.right[span]]
+        # A complement's one term is its own literal, times 1, and needs no clause.
+        negations = circuit.right[span] == COMPLEMENT
+        left = np.where(negations, -1, 1) * names[circuit.left[span]]
+        right = names[np.where(negations, ONE, circuit.right[span])]
         owners, alone = nodes.repeat(counts), (counts == 1).repeat(counts)
         # A term is its left side if the right is 1, its node if it is alone, or else a new name.
         terms, plain = left.copy(), right == TRUE
         terms[alone & ~plain] = owners[alone & ~plain]
         named = ~alone & ~plain
-        pairs, shared = np.unique(left[named] << 32 | right[named], return_inverse=True)
+        pairs, shared = np.unique((left[named] << 32) + right[named], return_inverse=True)
         terms[named] = self.fresh(len(pairs))[shared]
 
         products, earliest = np.unique(terms[~plain], return_index=True)

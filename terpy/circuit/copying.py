@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from terpy.circuit.ir import FIRST_LEAF, ONE, RECIPROCAL, ZERO, Circuit, Nodes, as_nodes
+from terpy.circuit.ir import COMPLEMENT, FIRST_LEAF, ONE, RECIPROCAL, ZERO, Circuit, Nodes, as_nodes
 from terpy.circuit.kernels import kernel
 from terpy.circuit.pruning import pruned
 
@@ -12,23 +12,27 @@ def copies(template: Circuit, leaves: int, bindings: Nodes, boolean: bool = Fals
 
     A row gives the node that stands for each of the template's leaves: a constant or a new leaf.
     Constants are folded and equal nodes are shared. The roots are each copy's, one after another.
-    With `boolean`, the result is only good for reading in (or, and).
+    With `boolean`, the result is only good for reading in (or, and), and of each two
+    `opposites` the later becomes the complement of the earlier.
     """
     count, inner = len(bindings), len(template.starts) - 1
     starts = np.zeros(count * inner + 1, np.int32)
     left, right = np.empty((2, count * template.terms), np.int32)
     table = np.zeros(1 << (2 * count * inner).bit_length(), np.int32)
     renamed = np.arange(template.nodes, dtype=np.int32)
+    old_opposites, opposites = np.zeros(inner, np.int32), np.zeros(count * inner, np.int32)
+    old_opposites[template.opposites[:, 0] - template.first_inner] = template.opposites[:, 1]
+    source = template.starts, template.left, template.right, old_opposites
+    target = starts, left, right, opposites
     roots, made = [as_nodes([])], 0
     for row in bindings:
         renamed[FIRST_LEAF : template.first_inner] = row
-        source = template.starts, template.left, template.right
-        made = _copy(
-            *source, renamed, boolean, FIRST_LEAF + leaves, made, starts, left, right, table
-        )
+        made = _copy(*source, renamed, boolean, FIRST_LEAF + leaves, made, *target, table)
         roots.append(renamed[template.roots])
-    terms = starts[made]
-    return Circuit(leaves, starts[: made + 1], left[:terms], right[:terms], np.concatenate(roots))
+    terms, rails = starts[made], np.flatnonzero(opposites[: 0 if boolean else made])
+    pairs = as_nodes(np.column_stack([FIRST_LEAF + leaves + rails, opposites[rails]]))
+    body = starts[: made + 1], left[:terms], right[:terms]
+    return Circuit(leaves, *body, np.concatenate(roots), pairs)
 
 
 def simplified(circuit: Circuit, boolean: bool = False) -> Circuit:
@@ -41,6 +45,7 @@ def _copy(
     old_starts: Nodes,
     old_left: Nodes,
     old_right: Nodes,
+    old_opposites: Nodes,
     renamed: Nodes,
     boolean: bool,
     first_inner: int,
@@ -48,13 +53,18 @@ def _copy(
     starts: Nodes,
     left: Nodes,
     right: Nodes,
+    opposites: Nodes,
     table: Nodes,
 ) -> int:
-    """Append one copy after the `made` nodes so far. `table` hashes those nodes by their terms."""
+    """Append one copy after the `made` nodes so far. `table` hashes those nodes by their terms.
+
+    The opposites are one for each inner node, and ZERO where it has none.
+    """
     old_first = len(renamed) - len(old_starts) + 1
     for inner in range(len(old_starts) - 1):
         start = end = starts[made]
         same, digest = -1, 0
+        opposite = renamed[old_opposites[inner]] if old_opposites[inner] else -1
         for term in range(old_starts[inner], old_starts[inner + 1]):
             a, b = renamed[old_left[term]], old_right[term]
             if b >= 0:
@@ -65,6 +75,8 @@ def _copy(
                     same = ONE
             elif b == RECIPROCAL and (boolean or a == ONE):
                 same = ONE
+            elif b == COMPLEMENT:
+                opposite = a
             if b != ZERO:
                 left[end], right[end] = a, b
                 end += 1
@@ -73,11 +85,20 @@ def _copy(
             same = ZERO
         elif same < 0 and end == start + 1 and right[start] == ONE:
             same = left[start]
+        if ZERO <= opposite <= ONE:
+            same = ONE - opposite
+        elif boolean and opposite > ONE and same < 0:
+            left[start], right[start], end = opposite, COMPLEMENT, start + 1
+            digest = opposite * 998_244_353_000_003
+            if opposite >= first_inner and opposites[opposite - first_inner]:
+                same = opposites[opposite - first_inner]
+        opposite = max(opposite, ZERO)
 
         slot = (digest >> 20) & (len(table) - 1)
         while same < 0 and table[slot]:
             other = table[slot] - 1
             shift, equal = starts[other] - start, starts[other + 1] - starts[other] == end - start
+            equal = equal and opposites[other] == opposite
             for term in range(start, end):
                 equal = equal and left[term] == left[term + shift]
                 equal = equal and right[term] == right[term + shift]
@@ -85,7 +106,7 @@ def _copy(
                 same = first_inner + other
             slot = (slot + 1) & (len(table) - 1)
         if same < 0:
-            same = first_inner + made
+            same, opposites[made] = first_inner + made, opposite
             made += 1
             table[slot], starts[made] = made, end
         renamed[old_first + inner] = same

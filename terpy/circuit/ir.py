@@ -1,6 +1,6 @@
 """The circuit: every node is a leaf, a sum of products of two earlier nodes, or a reciprocal."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,8 @@ RECIPROCAL = -1
 """As the right side of a node's only term: `1 / max(left, TINY)`. As a truth value, true."""
 RECIPROCAL_SLOPE = -2
 """Likewise: the derivative of that reciprocal."""
+COMPLEMENT = -3
+"""Likewise: `not left`. Only a circuit that was simplified for (or, and) has these."""
 TINY = 1e-12
 
 
@@ -30,6 +32,11 @@ class Circuit:
     left: Nodes
     right: Nodes
     roots: Nodes
+    opposites: Nodes = field(default_factory=lambda: np.zeros((0, 2), np.int32))
+    """Rows of an inner node and an earlier one, which are the two rails of a bit.
+
+    Wherever the first matters to a root, it is 1 minus the second. Dropping a row changes no root.
+    """
 
     @property
     def first_inner(self) -> int:
@@ -53,12 +60,12 @@ class Circuit:
         owners, counts = self.owners(), np.diff(self.starts)
         assert self.starts[0] == 0 and self.starts[-1] == self.terms and (counts > 0).all()
         assert ((self.left >= 0) & (self.left < owners)).all()
-        assert ((self.right >= RECIPROCAL_SLOPE) & (self.right < owners)).all()
+        assert ((self.right >= COMPLEMENT) & (self.right < owners)).all()
         assert (counts[owners[self.right < 0] - self.first_inner] == 1).all()
         assert ((self.roots >= 0) & (self.roots < self.nodes)).all()
 
     def __str__(self) -> str:
-        unary = {RECIPROCAL: "1/n{}", RECIPROCAL_SLOPE: "-1/n{}²"}
+        unary = {RECIPROCAL: "1/n{}", RECIPROCAL_SLOPE: "-1/n{}²", COMPLEMENT: "¬n{}"}
         terms = [
             unary.get(right, "n{}·n{}").format(left, right)
             for left, right in zip(self.left.tolist(), self.right.tolist(), strict=True)

@@ -1,7 +1,7 @@
 """Where each cell's values lie among a circuit's leaves and roots."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, Generic, NamedTuple, TypeVar
@@ -9,68 +9,15 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from terpy.circuit import bits
-from terpy.circuit.bits import Bits
-from terpy.circuit.ir import FIRST_LEAF, Circuit, Nodes
-from terpy.circuit.pruning import needed
+from terpy.circuit.digits import Digits, Run
+from terpy.circuit.one_hot import OneHot
+from terpy.circuit.representation import Representation, role_of
 from terpy.language import typed as t
 from terpy.language.choices import open_counts
-from terpy.language.types import Type, cell_count, discrete_cell, is_discrete
+from terpy.language.types import discrete_cell
 
 Rows = TypeVar("Rows", bound=Any)
 """A NumPy array or a torch tensor, with a row for each leaf or root."""
-
-
-class OneHot:
-    """Cells side by side, with a row for each value of each. A negative position sets no row.
-
-    >>> OneHot([2, 3]).encode([[1, 0], [-1, 2]]).astype(int).T.tolist()
-    [[0, 1, 1, 0, 0], [0, 0, 0, 0, 1]]
-    """
-
-    def __init__(self, sizes: ArrayLike) -> None:
-        self.sizes = np.asarray(sizes, np.int32)
-        self.offsets = np.append(0, np.cumsum(self.sizes, dtype=np.int64))
-        """The first row of each cell, and then the end of the last."""
-
-    @classmethod
-    def of(cls, kinds: Sequence[Type]) -> "OneHot":
-        """For every cell of the discrete ones among these types."""
-        discrete = [kind for kind in kinds if is_discrete(kind)]
-        sizes = np.array([discrete_cell(kind).size for kind in discrete], np.int32)
-        return cls(sizes.repeat([cell_count(kind) for kind in discrete]))
-
-    @property
-    def cells(self) -> int:
-        return len(self.sizes)
-
-    @property
-    def rows(self) -> int:
-        return int(self.offsets[-1])
-
-    def pack(self, positions: ArrayLike) -> Bits:
-        """`[lanes, cells]` positions to `[rows, words]`, with a bit for each lane."""
-        return bits.pack(np.asarray(positions).T, self.offsets)
-
-    def unpack(self, rows: Bits, lanes: int) -> NDArray[np.int32]:
-        """The inverse of `pack`, where each cell has one row set in each lane."""
-        return bits.unpack(rows, self.offsets, lanes).T
-
-    def encode(self, positions: ArrayLike) -> NDArray[np.bool_]:
-        """`[lanes, cells]` positions to `[rows, lanes]` flags."""
-        return bits.as_flags(self.pack(positions), np.shape(positions)[0]).view(np.bool_)
-
-    def encode_one(self, positions: ArrayLike) -> NDArray[np.bool_]:
-        """`[cells]` positions to `[rows]` flags."""
-        return self.encode(np.asarray(positions)[None])[:, 0]
-
-    def for_each_row(self, per_cell: NDArray[Any]) -> NDArray[Any]:
-        return np.repeat(per_cell, self.sizes, axis=0)
-
-    def needed_by(self, circuit: Circuit, roots: Nodes) -> NDArray[np.bool_]:
-        """For each cell, whether these roots depend on it. The cells are the first leaves."""
-        before = np.append(0, np.cumsum(needed(circuit, roots)[FIRST_LEAF:][: self.rows]))
-        return np.asarray(np.diff(before[self.offsets]), np.bool_)
 
 
 class Leaves(NamedTuple, Generic[Rows]):
@@ -90,12 +37,12 @@ class Layout:
     """The leaves and the roots of a program's circuit, each in the order of these fields."""
 
     choices: OneHot
-    """Leaves: the open cells."""
-    inputs: OneHot
+    """Leaves: the digits of the open cells."""
+    inputs: Digits
     """Leaves: the cells of the discrete inputs."""
     readings: OneHot
     """Leaves: the cells of what each call of a discrete network gives."""
-    outputs: OneHot
+    outputs: Digits
     """Roots: the cells of the outputs."""
     faults: int
     """Roots: "no fault here", at so many places."""
@@ -109,6 +56,12 @@ class Layout:
     @cached_property
     def root_counts(self) -> Roots[int]:
         return Roots(self.outputs.rows, self.faults, len(self.bounds))
+
+    @property
+    def significance(self) -> NDArray[np.intp]:
+        """For each root, which bit of an output's cell it is about; 0 if it is not about a bit."""
+        others = (np.zeros(count, np.intp) for count in self.root_counts[1:])
+        return self.join_roots(Roots(self.outputs.for_each_row(self.outputs.significance), *others))
 
     def split_roots(self, rows: Rows) -> Roots[Rows]:
         outputs, faults, _ = self.root_counts
@@ -132,27 +85,59 @@ def _joined(parts: Sequence[Rows], counts: Sequence[int], join: Callable[..., An
 
 @dataclass(frozen=True, eq=False)
 class OpenCells:
-    """Some of a program's open cells, as arrays, since there may be a million."""
+    """Some of the digits of a program's open cells, as arrays, since there may be a million."""
 
     unknowns: tuple[t.Unknown, ...]
-    owners: NDArray[np.intp]
-    """For each cell, the position of its unknown."""
-    one_hot: OneHot
+    digits: Digits
+    """Of all the open cells, with a run for each unknown."""
+    kept: NDArray[np.intp]
+    """Which of those are here."""
 
     @classmethod
-    def of(cls, program: t.Program) -> "OpenCells":
-        owners = np.arange(len(program.unknowns)).repeat(open_counts(program))
-        sizes = np.array([discrete_cell(unknown.symbol.type).size for unknown in program.unknowns])
-        return cls(program.unknowns, owners, OneHot(sizes[owners]))
+    def of(cls, program: t.Program, representation: Representation) -> "OpenCells":
+        kinds = [discrete_cell(unknown.symbol.type) for unknown in program.unknowns]
+        in_bits = map(representation.in_bits, kinds, map(role_of, program.unknowns))
+        digits = Digits(map(Run, kinds, open_counts(program), in_bits))
+        return cls(program.unknowns, digits, np.arange(digits.cells))
 
     def __len__(self) -> int:
-        return len(self.owners)
+        return len(self.kept)
 
     def __getitem__(self, kept: NDArray[Any]) -> "OpenCells":
-        return OpenCells(self.unknowns, self.owners[kept], OneHot(self.one_hot.sizes[kept]))
+        return replace(self, kept=self.kept[kept])
+
+    @cached_property
+    def one_hot(self) -> OneHot:
+        return OneHot(self.digits.sizes[self.kept])
+
+    @cached_property
+    def sources(self) -> NDArray[np.intp]:
+        """For each digit, the position of its open cell in a candidate."""
+        return self.digits.sources[self.kept]
+
+    @cached_property
+    def owners(self) -> NDArray[np.intp]:
+        """For each digit, the position of its unknown."""
+        ends = np.cumsum([run.cells for run in self.digits.runs], dtype=np.intp)
+        return np.searchsorted(ends, self.sources, side="right")
+
+    def digits_of(self, cell: int) -> NDArray[np.intp]:
+        """Those of a candidate's cell that are here, lowest first."""
+        return np.arange(*np.searchsorted(self.sources, [cell, cell + 1]))
+
+    def candidate(self, values: ArrayLike) -> list[int]:
+        """From a value for each of these digits, with the others at 0."""
+        whole = np.zeros((1, self.digits.cells), np.int32)
+        whole[0, self.kept] = values
+        candidate: list[int] = self.digits.join(whole)[0].tolist()
+        return candidate
+
+    def values(self, candidate: Sequence[int]) -> NDArray[np.int32]:
+        """The inverse of `candidate`."""
+        return np.asarray(self.digits.split([candidate])[0, self.kept], np.int32)
 
     def by_unknown(self) -> Iterator[tuple[t.Unknown, NDArray[np.intp]]]:
-        """Each unknown that has cells here, and their positions."""
+        """Each unknown that has digits here, and their positions."""
         ends = np.searchsorted(self.owners, np.arange(len(self.unknowns) + 1))
         for unknown, (first, end) in zip(self.unknowns, pairwise(ends), strict=True):
             if first < end:

@@ -30,7 +30,9 @@ def renumbered(circuit: Circuit, inner: ArrayLike, leaves: ArrayLike | None = No
     np.cumsum(np.diff(circuit.starts)[positions], out=starts[1:])
     left, right = np.empty((2, starts[-1]), np.int32)
     _move_terms(circuit.starts, circuit.left, circuit.right, positions, numbers, left, right)
-    return Circuit(len(leaves), starts, left, right, numbers[circuit.roots])
+    opposites = numbers[circuit.opposites]
+    opposites = opposites[opposites.all(1)]
+    return Circuit(len(leaves), starts, left, right, numbers[circuit.roots], opposites)
 
 
 @kernel
@@ -47,6 +49,6 @@ def _move_terms(
     for position in positions:
         for term in range(old_starts[position], old_starts[position + 1]):
             left[at] = numbers[old_left[term]]
-            # A negative right side marks a reciprocal, and is not a node.
+            # A negative right side marks a node with one operand, and is not a node.
             right[at] = numbers[old_right[term]] if old_right[term] >= 0 else old_right[term]
             at += 1

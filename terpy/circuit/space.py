@@ -1,5 +1,6 @@
 """A program's search space: the open cells that can change what it does."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -25,14 +26,15 @@ class Space:
     circuit: Circuit
     layout: Layout
     cells: OpenCells
+    """Digits: a wide unknown has one for each bit."""
     live: NDArray[np.bool_]
-    """For each of the program's open cells, whether it is among `cells`."""
+    """For each digit of the program's open cells, whether it is among `cells`."""
 
     @classmethod
     def of(cls, lowered: Lowered) -> "Space":
         circuit, layout, choices = lowered.circuit, lowered.layout, lowered.layout.choices
         live = choices.needed_by(circuit, circuit.roots) & (choices.sizes > 1)
-        cells = OpenCells.of(lowered.program)[live]
+        cells = lowered.open_cells[live]
         if not live.all():
             others = (np.ones(rows, np.bool_) for rows in layout.leaf_counts[1:])
             kept = layout.join_leaves(Leaves(choices.for_each_row(live), *others))
@@ -47,17 +49,14 @@ class Space:
 
     @property
     def places(self) -> NDArray[np.intp]:
-        """For each of `cells`, its position among the open cells of its own unknown."""
+        """For each of `cells`, the position of its cell among the open cells of its unknown."""
         firsts = np.cumsum([0, *open_counts(self.program)])
-        return np.asarray(np.flatnonzero(self.live) - firsts[self.cells.owners])
+        return np.asarray(self.cells.sources - firsts[self.cells.owners])
 
     def candidate(self, values: ArrayLike) -> list[int]:
         """Every open cell's value, with the first for those that cannot matter."""
-        whole = np.zeros(len(self.live), np.int32)
-        whole[self.live] = values
-        candidate: list[int] = whole.tolist()
-        return candidate
+        return self.cells.candidate(values)
 
-    def values(self, candidate: ArrayLike) -> Nodes:
+    def values(self, candidate: Sequence[int]) -> Nodes:
         """The inverse of `candidate`."""
-        return as_nodes(candidate)[self.live]
+        return self.cells.values(candidate)

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from terpy.circuit.ir import FIRST_LEAF, ONE, RECIPROCAL_SLOPE, Circuit, Nodes
+from terpy.circuit.ir import COMPLEMENT, FIRST_LEAF, ONE, RECIPROCAL_SLOPE, Circuit, Nodes
 from terpy.circuit.kernels import kernel
 from terpy.circuit.vectors import (
     FLUSH_DENORMALS,
     aligned_rows,
+    complement,
     load,
     plus,
     reciprocal,
@@ -95,7 +96,10 @@ def run(code: Nodes, rows: NDArray[Any]) -> None:
         first, second = load(rows, code[at + two]), code[at + three]
         at += four
         if second < 0:
-            store(rows, target, reciprocal(first, second == RECIPROCAL_SLOPE))
+            if second == COMPLEMENT:
+                store(rows, target, complement(first))
+            else:
+                store(rows, target, reciprocal(first, second == RECIPROCAL_SLOPE))
             continue
         total = times(first, load(rows, second))
         while at < end:

@@ -96,6 +96,16 @@ def plus(_: Any, left: Any, right: Any) -> Any:
 
 
 @_intrinsic
+def complement(_: Any, row: Any) -> Any:
+    def generate(_context: Any, builder: Any, _: Any, given: Any) -> Any:
+        if row.floating:
+            return builder.fsub(ir.Constant(FLOATS, [1.0] * FLOAT_LANES), given[0])
+        return builder.not_(given[0])
+
+    return row(row), generate
+
+
+@_intrinsic
 def reciprocal(_: Any, row: Any, slope: Any) -> Any:
     """`1 / max(row, TINY)`, or with `slope` its derivative."""
 

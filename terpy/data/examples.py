@@ -67,6 +67,10 @@ class Examples:
     def groups(self, symbols: Sequence[t.Symbol]) -> NDArray[np.intp]:
         """For each example, the row of the first that is the same in these columns."""
         cells = np.column_stack([self.cells(symbols), np.zeros(self.count, np.int32)])
+        if cells.dtype == object:
+            seen: dict[tuple[int, ...], int] = {}
+            keys = map(tuple, cells.tolist())
+            return np.fromiter(map(seen.setdefault, keys, range(self.count)), np.intp, self.count)
         rows = np.ascontiguousarray(cells).view(f"V{cells.itemsize * cells.shape[1]}")
         _, firsts, inverse = np.unique(rows.ravel(), return_index=True, return_inverse=True)
         return firsts[inverse]
@@ -97,7 +101,7 @@ def column_header(name: str, path: Sequence[int]) -> str:
 
 
 def position_type(kind: Discrete) -> Any:
-    return np.int32 if kind.size < 2**31 else object
+    return np.int32 if kind.size < 2**31 else np.int64 if kind.size <= 2**63 else object
 
 
 def column_of(symbol: t.Symbol, values: Sequence[Value]) -> NDArray[Any]:

@@ -30,23 +30,24 @@ def check_sizes(program: t.Program, replaced_nets: Collection[str] = ()) -> None
     The caller brings its own modules for the networks named in `replaced_nets`.
     """
     inputs = [port for port in program.inputs if is_discrete(port.type)]
-    for port in (*inputs, *program.outputs):
-        if discrete_cell(port.type).size > limits.VALUES:
-            message = f"'{port.name}' can take more than {limits.VALUES:,} values"
-            raise too_large(port.span, message, "hold it as an array of digits")
-
     unknowns = [unknown.symbol for unknown in program.unknowns]
     open_cells = zip(unknowns, open_counts(program), strict=True)
     leaves = 0
     for symbol, cells in (*open_cells, *((port, cell_count(port.type)) for port in inputs)):
-        leaves += cells * discrete_cell(symbol.type).size
+        leaves += cells * _rows(symbol)
         _check_terms(symbol, leaves)
     for port in program.outputs:
-        _check_terms(port, cell_count(port.type) * discrete_cell(port.type).size)
+        _check_terms(port, cell_count(port.type) * _rows(port))
 
     for net in program.nets:
         if net.architecture and net.name not in replaced_nets:
             check_architecture(net)
+
+
+def _rows(symbol: t.Symbol) -> int:
+    """A cell's leaves or roots: one for each value, or, if those are too many, two for each bit."""
+    size = discrete_cell(symbol.type).size
+    return size if size <= limits.VALUES else 2 * (size - 1).bit_length()
 
 
 def _check_terms(symbol: t.Symbol, terms: int) -> None:

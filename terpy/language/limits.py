@@ -8,7 +8,7 @@ STACK_FRAMES = 4000
 INCLUDES = 200
 INTEGER_BITS = 4096
 VALUES = 65_536
-"""Of one variable in the circuit, and splits of one hint."""
+"""Of a value that the circuit holds one-hot, and splits of one hint."""
 CELLS = 1_000_000
 TENSOR_FLOATS = 2**24
 LAYER_WIDTH = 8192

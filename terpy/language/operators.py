@@ -79,7 +79,7 @@ def result_type(name: str, *operands: Int) -> Int:
     if all(kind.listed or kind.size <= MOST_LISTED for kind in operands):
         result = int_of(_results(name, product(*(kind.possible() for kind in operands))), boolean)
     else:
-        result = BOOL if boolean else _interval(name, *operands)
+        result = BOOL if boolean else interval(name, *operands)
     if _magnitude(result).bit_length() > limits.INTEGER_BITS:
         raise OverflowError
     return result
@@ -99,7 +99,13 @@ def _magnitude(kind: Int) -> int:
     return max(abs(kind.low), abs(kind.high - 1))
 
 
-def _interval(name: str, *operands: Int) -> Int:
+def magnitude_bits(kind: Int) -> int:
+    """How many bits its values need in two's complement, apart from a sign."""
+    return max(~kind.low, kind.high - 1).bit_length()
+
+
+def interval(name: str, *operands: Int) -> Int:
+    """A range that holds every result, from the operands' ends alone."""
     left, right = operands[0], operands[-1]
     if name == "%":
         return Int(min(0, right.low + 1), max(1, right.high - 1))
@@ -110,7 +116,7 @@ def _interval(name: str, *operands: Int) -> Int:
         natural = [kind.high for kind in operands if kind.low >= 0]
         if name == "&" and natural:
             return Int(0, min(natural))
-        bound = 1 << max(map(_magnitude, operands)).bit_length()
+        bound = 1 << max(map(magnitude_bits, operands))
         return Int(0 if len(natural) == 2 else -bound, bound)
     # The others are monotonic on each side of zero, so their extremes lie at these points.
     corners = (

@@ -9,7 +9,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from terpy.circuit.layout import OneHot
+from terpy.circuit.one_hot import OneHot
 from terpy.data.examples import UNOBSERVED, Examples
 from terpy.data.images import as_tensor_layout, to_float
 from terpy.errors import DataError, unknown_name

@@ -7,10 +7,12 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from terpy.circuit.layout import OneHot, OpenCells
+from terpy.circuit.layout import OpenCells
+from terpy.circuit.one_hot import OneHot
+from terpy.circuit.representation import bit_count
 from terpy.estimators.categorical import for_each_run, reverse_axes
 from terpy.language import typed as t
-from terpy.language.types import cell_count, discrete_cell, shape
+from terpy.language.types import cell_count, shape
 from terpy.nn.choice import Choice
 from terpy.relaxed.memory import require_memory
 from terpy.relaxed.tuning import Tuning
@@ -47,13 +49,13 @@ class Choices(NamedModules):
         choices, leaves = {}, [np.zeros(0, np.int64)]
         for members in self.groups:
             unknown = cells.unknowns[cells.owners[members[0]]]
-            whole = by_name and len(members) == cell_count(unknown.symbol.type)
-            lengths = shape(unknown.symbol.type) if whole else (len(members),)
-            choice = choices[unknown.symbol.name] = _choice(unknown, lengths, tuning)
+            lengths = _shape(cells, members[0]) if by_name else (len(members),)
+            size = int(cells.one_hot.sizes[members[0]])
+            choice = choices[unknown.symbol.name] = _choice(unknown, size, lengths, tuning)
             firsts = cells.one_hot.offsets[members].reshape(lengths)
             leaves.append((firsts[..., None] + np.arange(choice.weight.shape[-1])).T.ravel())
         super().__init__(choices)
-        self.one_hot, self.restarts = cells.one_hot, tuning.restarts
+        self.cells, self.one_hot, self.restarts = cells, cells.one_hot, tuning.restarts
         self.unbiased = tuning.estimator.unbiased
         self.order = np.concatenate([leaves[0], *self.groups])
         """The cells, one `Choice` after another."""
@@ -84,7 +86,7 @@ class Choices(NamedModules):
         return rows.index_select(0, self.rows)
 
     def candidates(self) -> NDArray[np.int64]:
-        """Each restart's current choices, `[restarts, cells]`."""
+        """Each restart's current choices, `[restarts, digits]`."""
         chosen = [choice.chosen().reshape(self.restarts, -1) for choice in self.parts]
         if not chosen:
             return np.zeros((self.restarts, 0), np.int64)
@@ -104,14 +106,22 @@ class Choices(NamedModules):
 def _groups(cells: OpenCells, by_name: bool) -> list[NDArray[np.intp]]:
     groups: dict[Hashable, list[NDArray[np.intp]]] = {}
     for unknown, positions in cells.by_unknown():
-        key = unknown if by_name else (discrete_cell(unknown.symbol.type).size, unknown.prior)
+        key = unknown if by_name else (cells.one_hot.sizes[positions[0]], unknown.prior)
         groups.setdefault(key, []).append(positions)
     return [np.concatenate(parts) for parts in groups.values()]
 
 
-def _choice(unknown: t.Unknown, lengths: tuple[int, ...], tuning: Tuning) -> Choice:
+def _shape(cells: OpenCells, member: int) -> tuple[int, ...]:
+    """That of a digit's unknown, if all of it is open; and then its bits, if it is wide."""
+    owner = cells.owners[member]
+    kind, run = cells.unknowns[owner].symbol.type, cells.digits.runs[owner]
+    lengths = shape(kind) if run.cells == cell_count(kind) else (run.cells,)
+    return (*lengths, bit_count(run.kind)) if run.in_bits else lengths
+
+
+def _choice(unknown: t.Unknown, size: int, lengths: tuple[int, ...], tuning: Tuning) -> Choice:
     choice = Choice(
-        discrete_cell(unknown.symbol.type).size,
+        size,
         (tuning.restarts, *lengths),
         tuning.estimator,
         prior=None if unknown.prior is None else torch.tensor(unknown.prior).log(),

@@ -9,7 +9,6 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from terpy.circuit.layout import OpenCells
 from terpy.data.examples import Examples
 from terpy.estimators import Estimator
 from terpy.relaxed.batches import Batch, Ports
@@ -79,7 +78,7 @@ class TaskModule(nn.Module):
         method = DEFAULT_METHOD if method == "auto" else method
         tuning = draw_tuning(method, self.restarts, ranges, self.generator)
         self.estimator = tuning.estimator
-        self.params = Choices(OpenCells.of(task.program), tuning, by_name=True)
+        self.params = Choices(lowered.open_cells, tuning, by_name=True)
         self.nets = Networks(task.program, nets, self.generator)
         self.relaxation = Relaxation(lowered, self.params)
         self.probabilities = Probabilities(task, inference, self.generator)
@@ -204,7 +203,8 @@ class TaskModule(nn.Module):
     def program(self, restart: int) -> LearnedProgram:
         """One restart's discrete program, on the module's own networks."""
         networks = self.nets if self.task.program.nets else None
-        return LearnedProgram(self.task, self.params.candidates()[restart].tolist(), networks)
+        candidate = self.params.cells.candidate(self.params.candidates()[restart])
+        return LearnedProgram(self.task, candidate, networks)
 
     @torch.inference_mode(False)
     def result(self) -> Result:
@@ -220,7 +220,8 @@ class TaskModule(nn.Module):
         ranking, method = ranked(mistakes, self.running_loss), self.estimator.name
         if is_checkable(self.task.program):
             level = ranking[mistakes[ranking] == mistakes.min()]
-            if result := first_fitting(self.task, self.params.candidates()[level], method):
+            candidates = map(self.params.cells.candidate, self.params.candidates()[level])
+            if result := first_fitting(self.task, candidates, method):
                 return result
         learned, chances = deepcopy(self.program(int(ranking[0]))), {}
         if self.layout.choices.rows <= MOST_CHANCES:

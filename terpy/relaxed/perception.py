@@ -9,8 +9,9 @@ import torch
 from torch import Tensor, nn
 
 from terpy.circuit.autograd import Differentiable
-from terpy.circuit.layout import Leaves, OneHot
+from terpy.circuit.layout import Leaves
 from terpy.circuit.lowering import Lowered, NetCall
+from terpy.circuit.one_hot import OneHot
 from terpy.estimators.categorical import hardmax
 from terpy.language import typed as t
 from terpy.language.types import is_discrete

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from terpy.circuit import bits
 from terpy.circuit.ir import FIRST_LEAF, Circuit
-from terpy.circuit.layout import OneHot
+from terpy.circuit.one_hot import OneHot
 from terpy.circuit.pruning import spread
 
 MOST_ENTRIES = 2**24

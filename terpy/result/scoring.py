@@ -1,10 +1,7 @@
 """`score`: checking a program anew."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-
-import numpy as np
-from numpy.typing import NDArray
 
 from terpy.data.readers import ExampleSource
 from terpy.errors import TerpyError
@@ -67,14 +64,14 @@ def checked(program: LearnedProgram, timeout: float) -> Result:
     return _result(program, verifier.verify(program), "", verifier)
 
 
-def first_fitting(task: Task, candidates: NDArray[np.integer], method: str) -> Result | None:
+def first_fitting(task: Task, candidates: Iterable[Sequence[int]], method: str) -> Result | None:
     """The first of these that passes that same check, if any does."""
     verifier = _own_verifier(task, Budget())
     for candidate in candidates:
         check = verifier.on_known(verifier.known.space.values(candidate))
         check = verifier.on_domain(check, SMALL_SHARE)
         if not check.mistakes:
-            program = LearnedProgram(task, candidate.tolist())
+            program = LearnedProgram(task, candidate)
             if (evidence := verifier.evidence(program, check)).fits:
                 return _result(program, evidence, method, verifier)
     return None

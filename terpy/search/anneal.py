@@ -104,7 +104,7 @@ def _anneal(
     state: Bits,
     steps: int,
 ) -> int:
-    """`odds` is each chain's chance of accepting one more miss. Returns the steps taken."""
+    """`odds` is each chain's chance of accepting one more miss. Gives the steps taken."""
     lanes, counters = len(candidates), np.zeros((COUNTER_BITS + 1, WORDS), np.uint64)
     proposed = np.zeros(BIT_LANES, np.int32)
     cells, values = np.zeros(BIT_LANES, np.int32), np.zeros(BIT_LANES, np.int32)

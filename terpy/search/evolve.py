@@ -31,7 +31,7 @@ PATIENCE = 3000
 
 
 class Evolve(Searcher):
-    """A step replaces the oldest quarter of each island."""
+    """One step replaces the oldest quarter of each island."""
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)

@@ -79,7 +79,7 @@ def lay_out(rows: Bits, offsets: NDArray[np.int64], candidates: Nodes) -> None:
 
 @kernel
 def count_misses(code: Nodes, roots: Nodes, rows: Bits, counters: Bits, misses: Nodes) -> None:
-    """Evaluate every lane, and count its roots that are 0, in binary counters a bit wide."""
+    """Evaluate every lane, and count its roots that are 0 in bit-sliced binary counters."""
     run(code, rows)
     digits = 1
     while len(roots) >> digits:

@@ -47,13 +47,13 @@ class Problem:
             return np.broadcast_to(rows[:, None], (len(rows), count))
 
         choices = for_each_example(as_nodes(FIRST_LEAF + np.arange(layout.choices.rows)))
-        inputs = layout.inputs.encode(self.examples.cells(program.inputs))
+        inputs = layout.inputs.encode(layout.inputs.split(self.examples.cells(program.inputs)))
         bindings = layout.join_leaves(Leaves(choices, inputs, inputs[:0]))
         self.interrupt()
         whole = copies(self.space.circuit, layout.choices.rows, as_nodes(bindings.T))
         self.interrupt()
         observed = Roots(
-            layout.outputs.encode(self.examples.cells(program.outputs)),
+            layout.outputs.encode(layout.outputs.split(self.examples.cells(program.outputs))),
             for_each_example(np.ones(layout.faults, np.bool_)),
             for_each_example(self._observed_bounds()),
         )

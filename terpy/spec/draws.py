@@ -5,10 +5,9 @@ import random
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from itertools import count, cycle, islice
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
 from terpy.circuit.lowering.spec import drawn_tensor
 from terpy.data.examples import Examples, column_of
@@ -18,11 +17,11 @@ from terpy.language.diagnostics import TaskError, mistake, too_large
 from terpy.language.interpreter import RANDOM, Fault, Interpreter, Unmet, World, settled, start
 from terpy.language.types import Discrete, Value, filled, is_discrete, shape, to_text
 from terpy.runtime import costs
+from terpy.spec.corners import corner, corner_kinds
 
 MOST_STEPS = 50_000_000
 """Of enumerating a domain, or of rejected draws in a row."""
 PROBES = 20
-CORNER_KINDS = 5
 OVERRUN = 4
 """How many times MOST_STEPS an enumeration may take, since its size is only an estimate."""
 
@@ -48,22 +47,6 @@ class Drawer(Protocol):
 
 class TooManyDrawsError(Exception):
     """Going through a domain has shown it to be far larger than its estimate."""
-
-
-def corner_kinds(attempts: int, cells: int, rng: np.random.Generator) -> NDArray[np.int64]:
-    """`[attempts, cells]` kinds for `corner`: all alike, then all but one alike, then any."""
-    kinds = rng.integers(CORNER_KINDS, size=(attempts, cells))
-    alike = np.arange(attempts // 2 + 1)
-    kinds[alike] = np.where(alike < CORNER_KINDS, alike, alike % 2)[:, None]
-    odd = alike[CORNER_KINDS:] if cells else alike[:0]
-    kinds[odd, (odd - CORNER_KINDS) // 2 % max(1, cells)] ^= 1
-    return kinds
-
-
-def corner(size: Any, kind: Any) -> Any:
-    """A position among `size` values: the first, last, second, last but one, or middle."""
-    near_end = (kind // 2 * (1 - kind % 2 * 2) - kind % 2) % size
-    return near_end * (kind < 4) + size // 2 * (kind == 4)
 
 
 def rejection_error(program: t.Program, how_many: str) -> TaskError:

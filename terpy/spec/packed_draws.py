@@ -9,20 +9,25 @@ import numpy as np
 from numpy.typing import NDArray
 
 from terpy.circuit.copying import simplified
+from terpy.circuit.digits import Digits
 from terpy.circuit.ir import ZERO, Nodes
-from terpy.circuit.layout import OneHot
 from terpy.circuit.lowering.spec import ACCEPTED, FAULTED, REJECTED, lower_spec
+from terpy.circuit.one_hot import OneHot
+from terpy.circuit.representation import Representation
 from terpy.circuit.tape import Tape
-from terpy.data.examples import UNOBSERVED, Examples
+from terpy.data.examples import UNOBSERVED, Examples, position_type
 from terpy.data.writers import records
 from terpy.language import limits
 from terpy.language import typed as t
 from terpy.language.diagnostics import mistake
 from terpy.language.types import cell_count, discrete_cell, is_discrete, shape
-from terpy.spec.draws import InterpretedDrawer, corner, corner_kinds
+from terpy.spec.corners import corner_digits
+from terpy.spec.draws import InterpretedDrawer
 
 MOST_DRAWS = 2**26
 MOST_BATCH_BITS = 2**27
+MOST_WIDE_BATCH = 4096
+"""Of a domain too large to go through. Random words all look alike, so more would find little."""
 
 
 class SpecNodes(NamedTuple):
@@ -33,82 +38,82 @@ class SpecNodes(NamedTuple):
     inputs: Nodes
     outputs: Nodes
     unobserved: Nodes
-    """One for each cell of the outputs."""
+    """One for each digit of the outputs."""
 
 
 class PackedDrawer:
-    """A draw is the position of each random cell's value."""
+    """A draw is the value of each digit of each random cell."""
 
     most_rejections = limits.REJECTIONS
 
     def __init__(
-        self, program: t.Program, interpreted: InterpretedDrawer, interrupt: Callable[[], None]
+        self,
+        program: t.Program,
+        representation: Representation,
+        interpreted: InterpretedDrawer,
+        interrupt: Callable[[], None],
     ) -> None:
         self.program = program
+        self.representation = representation
         self.interpreted = interpreted
         self.interrupt = interrupt
-        self.lowered = lowered = lower_spec(program, interrupt)
+        self.lowered = lowered = lower_spec(program, representation, interrupt)
         self.circuit = circuit = simplified(lowered.circuit, boolean=True)
         self.tape = Tape.of(circuit)
-        self.leaves = OneHot(lowered.draws)
+        self.leaves = lowered.draws
         self.roots = OneHot([len(outcomes) for outcomes in lowered.outcomes])
-        # A draw that is overwritten before it is read need not be enumerated.
-        live = self.leaves.needed_by(circuit, circuit.roots)
-        self.sizes = np.where(live, lowered.draws, 1).astype(np.int32)
-        bits_needed = np.log2(self.sizes).sum()
-        self.size = round(2**bits_needed) if bits_needed < 100 else math.inf
-        rows = circuit.leaves + len(circuit.roots) + 32 * (self.leaves.cells + self.roots.cells + 2)
-        self.batch = int(np.clip(MOST_BATCH_BITS // rows, 512, 65_536))
-
-        lows = [0] + [
-            discrete_cell(port.type).low if is_discrete(port.type) else 0
-            for port in program.inputs + program.outputs
-            for _ in range(cell_count(port.type))
-        ]
         self.meanings = np.array(
-            [
-                UNOBSERVED if outcome is None else outcome - low
-                for low, outcomes in zip(lows, lowered.outcomes, strict=True)
-                for outcome in outcomes
-            ]
+            [UNOBSERVED if value is None else value for each in lowered.outcomes for value in each]
         )
+        ports = program.inputs + program.outputs
+        self.ports = {port: Digits.of_types([port.type], representation) for port in ports}
+
+        # A draw that is overwritten before it is read need not be enumerated.
+        sizes = self.leaves.cell_sizes()
+        self.live = np.zeros(len(sizes), np.bool_)
+        self.live[self.leaves.sources[self.leaves.needed_by(circuit, circuit.roots)]] = True
+        self.live &= sizes > 1
+        self.sizes = sizes[self.live]
+        small = len(self.sizes) < 100 and (size := math.prod(self.sizes.tolist())) < 2**100
+        self.size = size if small else math.inf
+        rows = circuit.leaves + len(circuit.roots) + 32 * (self.leaves.cells + self.roots.cells + 2)
+        most = MOST_WIDE_BATCH if self.leaves.any_bits and self.size > MOST_DRAWS else 65_536
+        self.batch = int(np.clip(MOST_BATCH_BITS // rows, 512, most))
 
     def random(self, attempts: int, rng: np.random.Generator) -> Examples:
         return self.run(self.random_positions(attempts, rng))
 
     def random_positions(self, attempts: int, rng: np.random.Generator) -> Nodes:
         self.interrupt()
-        size = len(self.sizes), attempts
-        return rng.integers(self.sizes[:, None], size=size, dtype=np.int32).T
+        return self.leaves.random(attempts, rng, self.live)
 
     def corners(self, attempts: int, rng: np.random.Generator) -> Examples:
-        live = self.sizes > 1
-        positions = np.zeros((attempts, len(live)), np.int32)
-        positions[:, live] = corner(self.sizes[live], corner_kinds(attempts, live.sum(), rng))
-        return self.run(positions)
+        return self.run(corner_digits(self.leaves, self.live, attempts, rng))
 
     def every_draw(self) -> Iterator[Examples] | None:
         return map(self.run, self.every_position()) if self.size <= MOST_DRAWS else None
 
     def every_position(self) -> Iterator[Nodes]:
-        total, places = int(self.size), np.cumprod(np.append(1, self.sizes))[:-1].astype(np.int32)
+        total, sizes = int(self.size), self.sizes.tolist()
         for first in range(0, total, self.batch):
             self.interrupt()
             numbers = np.arange(first, min(first + self.batch, total), dtype=np.int32)
-            positions = np.zeros((len(places), len(numbers)), np.int32)
-            for cell in np.flatnonzero(self.sizes > 1):
-                above, size = numbers // places[cell], self.sizes[cell]
-                positions[cell] = above - above // size * size
-            yield positions.T
+            positions = np.zeros((len(self.live), len(numbers)), np.int32)
+            for cell, size in zip(np.flatnonzero(self.live), sizes, strict=True):
+                above = numbers // size
+                positions[cell], numbers = numbers - above * size, above
+            yield self.leaves.split(positions.T)
+
+    def _results(self, port: t.Symbol) -> int:
+        return self.ports[port].cells if is_discrete(port.type) else cell_count(port.type)
 
     @cached_property
     def nodes(self) -> SpecNodes:
         roots, meanings, program = self.circuit.roots, self.meanings, self.program
         cells = self.roots.for_each_row(np.arange(self.roots.cells))
-        # The results are the verdict, and then every cell of the inputs and the outputs.
-        ports = program.inputs + program.outputs
-        kinds = [port.role if is_discrete(port.type) else "tensor" for port in ports]
-        roles = np.repeat(["verdict", *kinds], [1, *(cell_count(port.type) for port in ports)])
+        # The results are the verdict, and then every digit of the inputs and the outputs.
+        kinds = [port.role if is_discrete(port.type) else "tensor" for port in self.ports]
+        roles = np.repeat(["verdict", *kinds], [1, *map(self._results, self.ports)])
 
         def laid_out(role: str, side: OneHot, kept: NDArray[np.bool_], values: Any) -> Nodes:
             kept, places = kept & (roles[cells] == role), np.cumsum(roles == role) - 1
@@ -116,8 +121,8 @@ class PackedDrawer:
             nodes[side.offsets[places[cells[kept]]] + (values * kept)[kept]] = roots[kept]
             return nodes
 
-        inputs = OneHot.of([port.type for port in program.inputs])
-        outputs = OneHot.of([port.type for port in program.outputs])
+        inputs = Digits.of_types([port.type for port in program.inputs], self.representation)
+        outputs = Digits.of_types([port.type for port in program.outputs], self.representation)
         observed = meanings != UNOBSERVED
         return SpecNodes(
             laid_out("verdict", OneHot([1]), meanings == REJECTED, 0),
@@ -128,7 +133,7 @@ class PackedDrawer:
         )
 
     def run(self, positions: Nodes) -> Examples:
-        """The examples that the accepted ones among `[draws, cells]` make."""
+        """The examples that the accepted ones among `[draws, digits]` make."""
         roots = self.tape(self.leaves.pack(positions))
         results = self.roots.unpack(roots, len(positions)).T
         cells = self.meanings[results + self.roots.offsets[:-1, None]]
@@ -139,11 +144,12 @@ class PackedDrawer:
 
     def _examples(self, cells: NDArray[Any]) -> Examples:
         columns, start, count = {}, 0, cells.shape[1]
-        for port in self.program.inputs + self.program.outputs:
-            end = start + cell_count(port.type)
-            column = cells[start:end].T.reshape(count, *shape(port.type))
-            columns[port.name] = column.astype(np.int32) if is_discrete(port.type) else column
-            start = end
+        for port, digits in self.ports.items():
+            end = start + self._results(port)
+            column = digits.join(cells[start:end].T).reshape(count, *shape(port.type))
+            if is_discrete(port.type):
+                column = column.astype(position_type(discrete_cell(port.type)))
+            columns[port.name], start = column, end
         return Examples(columns, count)
 
     def _report(self, verdict: int, draw: Examples) -> None:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from terpy.circuit.representation import Representation, for_search
 from terpy.data.examples import Examples, concatenated
 from terpy.data.images import to_float
 from terpy.data.pools import Pool
@@ -29,16 +30,32 @@ class Spec:
         self.program = program
         self.pools = pools
         self.interpreted = InterpretedDrawer(program, interrupt)
-        self.lowered: PackedDrawer | None = None
-        # Wide integers make a spec's circuit too large, and leave it to the interpreter.
-        with suppress(LimitError):
-            self.lowered = PackedDrawer(program, self.interpreted, interrupt)
+        self.interrupt = interrupt
+        self._drawers: dict[Representation, PackedDrawer | None] = {}
+        self.representations = list(for_search(program))
+        # A spec whose circuit is too large is left to the interpreter.
+        self.lowered = self._first_lowered(self.representations)
         self.drawer: Drawer = self.lowered or self.interpreted
 
-    @property
-    def packed(self) -> PackedDrawer | None:
-        """The spec's circuit, if its draws are the whole domain: a pool's images are not."""
-        return None if self.program.pools else self.lowered
+    def packed(self, ports: Representation) -> PackedDrawer | None:
+        """The spec's circuit, with such ports, if its draws are the whole domain.
+
+        A pool's images are not.
+        """
+        alike = [each for each in self.representations if each.widest == ports.widest]
+        return None if self.program.pools else self._first_lowered(alike)
+
+    def _first_lowered(self, representations: list[Representation]) -> PackedDrawer | None:
+        for each in representations:
+            if each not in self._drawers:
+                try:
+                    drawer = PackedDrawer(self.program, each, self.interpreted, self.interrupt)
+                except LimitError:
+                    drawer = None
+                self._drawers[each] = drawer
+            if self._drawers[each]:
+                return self._drawers[each]
+        return None
 
     @property
     def size(self) -> float:

@@ -25,7 +25,7 @@ class Specialisation:
         model = self.model
         worthwhile = model.restarts > 1 and any(p.requires_grad for p in model.nets.parameters())
         good = worthwhile and accuracy >= LEAST_ACCURACY
-        self.set_candidate(model.params.candidates()[restart].tolist() if good else None)
+        self.set_candidate(list(model.program(restart).candidate) if good else None)
 
     def set_candidate(self, candidate: list[int] | None) -> None:
         if candidate is not None and candidate != self.candidate:

@@ -29,9 +29,10 @@ class Packed:
     """Examples as rows of bits: the inputs' values, and the outputs' values that are wrong."""
 
     def __init__(self, space: Space, examples: Examples) -> None:
-        layout, wanted = space.layout, examples.cells(space.program.outputs)
+        layout, program = space.layout, space.program
+        wanted = layout.outputs.split(examples.cells(program.outputs))
         self.count = len(examples)
-        self.inputs = layout.inputs.pack(examples.cells(space.program.inputs))
+        self.inputs = layout.inputs.pack(layout.inputs.split(examples.cells(program.inputs)))
         observed = bits.pack(
             np.where(wanted == UNOBSERVED, -1, 0).T, np.arange(wanted.shape[1] + 1)
         )

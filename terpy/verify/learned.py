@@ -106,7 +106,11 @@ class LearnedProgram:
     @cached_property
     def fingerprint(self) -> str:
         written = self.task.source_alone.encode(errors="surrogatepass")
-        return hashlib.sha256(written + array("i", self.candidate).tobytes()).hexdigest()[:16]
+        try:
+            positions = array("i", self.candidate).tobytes()
+        except OverflowError:
+            positions = repr(self.candidate).encode()
+        return hashlib.sha256(written + positions).hexdigest()[:16]
 
     @property
     def work(self) -> float:

@@ -59,7 +59,7 @@ class Miter:
         )
 
     def run(self, draws: Nodes) -> Tried:
-        """Try `[draws, cells]` positions."""
+        """Try `[draws, digits]`."""
         self.interrupt()
         roots = self.tape(self.drawer.leaves.pack(draws))
         accepted, (holds, first, second) = ~roots[0], (roots[1 + at :: 3] for at in range(3))

@@ -9,7 +9,7 @@ from pysat.solvers import Cadical195
 
 from terpy.circuit.clauses import BATCH, Clauses, Encoder, Literals, clauses_of
 from terpy.circuit.ir import Circuit, Nodes
-from terpy.circuit.layout import OneHot
+from terpy.circuit.one_hot import OneHot
 from terpy.runtime import costs
 
 MOST_INPROCESSED = 100_000
@@ -45,7 +45,7 @@ class Solver:
             self.cadical.append_formula(clauses)
 
     def define(self, circuit: Circuit) -> Literals:
-        """A variable for each root of a Boolean circuit on the cells' values."""
+        """A literal for each root of a Boolean circuit on the cells' values."""
         roots, clauses = self.encoder.define(circuit)
         self.add(clauses)
         self.terms += circuit.terms

@@ -36,6 +36,8 @@ LAST_WORD = 0.15
 FOLLOWED = 0.4
 """The most seconds of work for which a listing follows every run, to mark its idle lines."""
 REPLAYED = 64
+MOST_FRESH = 500
+"""Random draws for the last word. More would only delay an easy answer."""
 
 
 @dataclass(frozen=True)
@@ -78,7 +80,7 @@ class Verifier:
     def known(self) -> KnownExamples:
         """The given examples; and the domain, or its corners and a sample of it."""
         program = self.task.program
-        space = Space.of(self.task.lowered(self.budget.check))
+        space = Space.of(self.task.lowered_for_search(self.budget.check))
         self.budget.check()
         examples = concatenated([self.data.examples, self._first_draws()])
         if not program.pools:
@@ -112,7 +114,8 @@ class Verifier:
         """The rest of it, with this share of the effort. A counterexample becomes known."""
         if check.mistakes or check.how != "sampled":
             return check
-        known, drawer = self.known, self.data.spec.packed
+        known = self.known
+        drawer = self.data.spec.packed(self.task.lowered_for_search().representation)
         # The whole of a timeout needs no estimate: the clock ends it.
         effort = np.inf if share * self.effort == self.budget.timeout else share * self.effort
         search = DomainSearch(self.data.spec, self.rng, self.budget, effort)
@@ -173,7 +176,7 @@ class Verifier:
             return NO_EXAMPLES
         if self.holds_domain and len(self.known.examples) < count and drawer.size <= count:
             return concatenated(drawer.every_draw() or ())
-        return drawer.random(max(1, count), self.rng)
+        return drawer.random(max(1, min(count, MOST_FRESH)), self.rng)
 
     def verify(self, program: LearnedProgram, count: int | None = None) -> Evidence:
         """The whole check of one program; or, with `count`, on only so many draws of the spec."""
@@ -192,7 +195,7 @@ class Verifier:
 
     def _can_lower(self) -> bool:
         with suppress(LimitError):
-            return bool(self.task.lowered(self.budget.check))
+            return bool(self.task.lowered_for_search(self.budget.check))
         return False
 
     def _without_circuit(self, program: LearnedProgram) -> Evidence:

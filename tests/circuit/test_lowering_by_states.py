@@ -9,10 +9,10 @@ import torch
 
 import terpy
 from terpy.circuit.autograd import Differentiable
-from terpy.circuit.layout import OneHot
 from terpy.circuit.lowering import lower
 from terpy.circuit.lowering.program import lower_with
 from terpy.circuit.lowering.states import lower_by_states, splitting
+from terpy.circuit.one_hot import OneHot
 from terpy.circuit.pruning import pruned
 from terpy.language import limits
 from terpy.language.diagnostics import LimitError

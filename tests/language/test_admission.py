@@ -22,8 +22,8 @@ def refusal(text):
 @pytest.mark.parametrize(
     ("text", "line", "words"),
     [
-        ("input a: bool\ninput b: int(65537)", 2, "65,536 values"),
-        ("output y: int(-1, 65536)[2]\ny = 0", 1, "65,536 values"),
+        ("input a: bool\ninput b: int(2 ** 64)[160_000]", 2, "20,000,000 terms"),
+        ("output y: int(-1, 65536)[600_000]\ny = 0", 1, "20,000,000 terms"),
         ("input a: int(1000)[20001]", 1, "20,000,000 terms"),
         ("output y: int(1000)[20001]\ny = 0", 1, "20,000,000 terms"),
     ],

@@ -252,7 +252,6 @@ def doubling_calls(depth):
         "let y = " + "-" * 20_000 + "x",
         "let y = " + "[" * 20_000 + "x" + "]" * 20_000,
         "var y: bool[10 ** 4, 10 ** 4] = 0",
-        "param p: int(10 ** 6)",
         "input t: tensor(10 ** 5, 10 ** 5)",
         "#" * 3_000_000,
         doubling_calls(40),
@@ -267,11 +266,12 @@ def test_input_past_a_limit_is_refused(body):
 @pytest.mark.parametrize(
     "body",
     [
-        "input a: int(10 ** 9)",
-        "input a, b: int(60_000)\nlet y = a * b",
-        "input a, b: int(1000)\nlet y = a * b",
+        "input a: int(10 ** 9)\nwith a: pass",
+        "param p: int(10 ** 9)\nminimize p",
+        "input a: int(10 ** 5)\noutput y: bool\ny = [n > 9 for n in range(10 ** 5)][a]",
+        "input a, b: int(2 ** 2000)\noutput y: bool\ny = a * b > 9",
         "input a: int(100)[4]\noutput y: int(397)\nwith a: y = sum(a)",
-        "input a: int(99)\nvar b: int(99) = 1\nfor i in range(10 ** 5): b = (a * b + 1 + a) % 99",
+        "input a, c: int(99)\nvar b: int(99) = c\nfor i in range(10 ** 5): b = (a * b + a) % 99",
     ],
 )
 def test_a_circuit_past_a_limit_is_refused(body):

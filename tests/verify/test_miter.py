@@ -33,7 +33,7 @@ def test_the_miter_refutes_just_the_draws_that_the_interpreter_does():
         try:
             domain = concatenated(data.spec.interpreted.every_draw() or ())
             verifier = Verifier(task, data, 0, Budget())
-            known, drawer = verifier.known, data.spec.packed
+            known, drawer = verifier.known, data.spec.lowered
         except terpy.TaskError:
             return
         if not domain or drawer.size > 10_000:

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import terpy
-from terpy.circuit.layout import OneHot
+from terpy.circuit.one_hot import OneHot
 from terpy.runtime.budget import StoppedError
 from terpy.spec import packed_draws
 from terpy.verify import domain
@@ -209,7 +209,7 @@ def test_a_score_that_is_cut_short_claims_only_what_it_ran():
 def test_a_wrong_oracle_from_lowering_the_spec_is_caught():
     lower_spec, other = packed_draws.lower_spec, terpy.parse(f"{SHIFT}spec: y = x").program
     with (
-        patch.object(packed_draws, "lower_spec", lambda _, stop: lower_spec(other, stop)),
+        patch.object(packed_draws, "lower_spec", lambda _, *rest: lower_spec(other, *rest)),
         pytest.raises(RuntimeError, match="the spec's circuit and the interpreter disagree"),
     ):
         terpy.solve(terpy.parse(f"{SHIFT}spec: y = (x + 3) % 8"))
@@ -265,6 +265,7 @@ def test_with_a_pool_a_rare_observation_is_found_and_nothing_is_verified():
     assert terpy.solve(terpy.parse(POOLED + "    y = digit")).status == "unsatisfiable"
 
 
+@patch("terpy.circuit.lowering.spec.MOST_TERMS", 10)
 def test_a_spec_too_large_for_a_proof_says_so():
     task = "input a, b: int(8192)\noutput y: bool\ny = true\nspec: y = a * 8192 + b != 40960077"
     result = terpy.solve(terpy.parse(task))
@@ -284,6 +285,7 @@ def test_a_cheaper_program_that_cannot_be_proved_is_tried_once_and_reported():
     assert "cost 1 passed every sample" in result.advice
 
 
+@patch("terpy.circuit.lowering.spec.MOST_TERMS", 10)
 def test_examples_stand_in_where_an_observation_cannot_be_looked_for():
     task = "input a, b: int(60000)\noutput y: bool\ny = choose(false, true)\n"
     task += "example a = 1000, b = 234 -> y = true\nspec:\n    if a + b == 1234: y = true"
@@ -295,5 +297,5 @@ def test_a_score_runs_the_tasks_own_examples_before_it_lowers(tmp_path):
     result = learned(
         tmp_path, "input a: bool\noutput y: bool\ny = a\nexample a = 1 -> y = 0\nspec: y = a"
     )
-    with patch.object(terpy.Task, "lowered", side_effect=StoppedError):
+    with patch.object(terpy.Task, "lowered_for_search", side_effect=StoppedError):
         assert terpy.score(result).status == "unsolved"

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from terpy.circuit.ir import FIRST_LEAF, ONE, ZERO, Circuit, Nodes, as_nodes
 from terpy.circuit.kernels import borrowing_kernel, inlined
-from terpy.circuit.layout import OneHot
+from terpy.circuit.one_hot import OneHot
 from terpy.circuit.pruning import needed
 
 MOST_STEPS = 40_000_000

@@ -15,7 +15,7 @@ from terpy.circuit.copying import simplified
 from terpy.circuit.inference.diagrams import as_diagrams
 from terpy.circuit.ir import FIRST_LEAF, ONE, Circuit, Nodes, as_nodes
 from terpy.circuit.kernels import kernel
-from terpy.circuit.layout import OneHot
+from terpy.circuit.one_hot import OneHot
 from terpy.circuit.pruning import needed, pruned
 
 

@@ -12,8 +12,9 @@ from terpy.circuit.copying import copies
 from terpy.circuit.inference.diagrams import MOST_STEPS, TooLargeError
 from terpy.circuit.inference.exact import by_first_use, level_spans, means, ranks
 from terpy.circuit.ir import FIRST_LEAF, ONE, ZERO, Circuit, Nodes, as_nodes
-from terpy.circuit.layout import Leaves, OneHot
+from terpy.circuit.layout import Leaves
 from terpy.circuit.lowering import Endings, Lowered
+from terpy.circuit.one_hot import OneHot
 from terpy.language.diagnostics import LimitError, too_large
 
 NEVER, ALWAYS, SOMETIMES = range(3)
@@ -46,6 +47,8 @@ class Queries:
             leaves = layout.join_leaves(Leaves(fixed, *np.split(leaves, [layout.inputs.rows])))
         # With every node as a root, the copy says what became of each.
         every = replace(lowered.circuit, roots=as_nodes(np.arange(lowered.circuit.nodes)))
+        # A query is read in (+, ×) too, so its bits keep both their rails.
+        every = replace(every, opposites=every.opposites[:0])
         copy = copies(every, self.variables.rows, as_nodes(leaves[None]), boolean=True)
         self.became = copy.roots
         self.roots = layout.split_roots(self.became[lowered.circuit.roots])

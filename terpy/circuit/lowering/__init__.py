@@ -3,11 +3,11 @@
 `program` and `spec` each set up a `Context` and run a block in it. What the forms of the language
 mean is in `expressions`, `calls`, `statements`, `control` and `hints`, over `variables`, `arrays`
 and `branching`. Those reach values only through the `Encoding` interface, which `one_hot`
-implements with `distributions` and a `builder`. Where that is too large, `states` lowers a
-program's body instead.
+implements with `distributions` and a `builder`, and which `binary` extends to wide integers. Where
+one-hot values are too large, `states` may lower a program's body instead.
 """
 
 from terpy.circuit.lowering.networks import NetCall
-from terpy.circuit.lowering.program import Endings, Lowered, lower
+from terpy.circuit.lowering.program import Endings, Lowered, lower, lower_as
 
-__all__ = ["Endings", "Lowered", "NetCall", "lower"]
+__all__ = ["Endings", "Lowered", "NetCall", "lower", "lower_as"]

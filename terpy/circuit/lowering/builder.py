@@ -2,12 +2,14 @@
 
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import TypeVar
 
 import numpy as np
 
 from terpy.circuit.ir import FIRST_LEAF, ONE, RECIPROCAL, ZERO, Circuit, Nodes, as_nodes
 from terpy.circuit.lowering.interruption import STRIDE, Interrupt
+from terpy.circuit.pruning import pruned
 from terpy.circuit.renumbering import renumbered
 from terpy.language.diagnostics import LimitError, Span, too_large
 
@@ -18,6 +20,16 @@ WORTH_FORECASTING = 500_000
 """A loop that has made fewer terms has taken a second at most, and is too young to judge."""
 MOST_DEGREE = 64
 """A leaf's rounding error, this many times over, still leaves float32 five good digits."""
+
+
+@dataclass(frozen=True, eq=False)
+class Template:
+    """A circuit to be appended many times, with other nodes in place of its leaves."""
+
+    circuit: Circuit
+    degree: int
+    """The highest of any node's."""
+    root_degrees: list[int]
 
 
 class Builder:
@@ -35,6 +47,8 @@ class Builder:
         """How many terms each node has."""
         self._degrees = [0] * FIRST_LEAF
         """Each node's degree as a polynomial: how many times over it carries a leaf's error."""
+        self._opposites = array("i")
+        """The rows of `Circuit.opposites`, end to end."""
         self._leaves = 0
         self._promised = 0
         self._next_check = 0
@@ -51,7 +65,8 @@ class Builder:
         self._degrees += [1] * count
         return range(first, first + count)
 
-    def sum_of_products(self, pairs: Iterable[tuple[Node, Node]]) -> Node:
+    def sum_of_products(self, pairs: Iterable[tuple[Node, Node]], opposite: Node = ZERO) -> Node:
+        """`opposite` is the other rail, if this is the second of a bit."""
         operands: list[Node] = []
         degrees, degree = self._degrees, 0
         for a, b in pairs:
@@ -63,7 +78,7 @@ class Builder:
             return ZERO
         if len(operands) == 2 and operands[1] == ONE:
             return operands[0]
-        return self._node(operands, degree)
+        return self._node(operands, degree, opposite)
 
     def product(self, a: Node, b: Node) -> Node:
         if a < b:
@@ -89,8 +104,34 @@ class Builder:
 
     def stabilised(self, masses: list[Node]) -> list[Node]:
         """Masses that should sum to 1, normalised if rounding may have moved their total far."""
-        degree = max(map(self._degrees.__getitem__, masses))
-        return self.normalised(masses) if degree > MOST_DEGREE else masses
+        return self.normalised(masses) if self.degree(masses) > MOST_DEGREE else masses
+
+    def degree(self, nodes: Iterable[Node]) -> int:
+        return max(map(self._degrees.__getitem__, nodes), default=0)
+
+    def template(self, roots: list[Node]) -> Template:
+        degrees = [self._degrees[root] for root in roots]
+        return Template(pruned(self.finish(roots)), max(self._degrees), degrees)
+
+    def instantiate(self, template: Template, inputs: list[Node]) -> list[Node]:
+        """Append a template, with no folding or hash-consing, and give its roots."""
+        circuit, first = template.circuit, len(self._degrees)
+        self.expect(circuit.terms)
+        inner = np.arange(first, first + circuit.nodes - circuit.first_inner)
+        names = as_nodes(np.append([ZERO, ONE, *inputs], inner))
+        right = np.where(circuit.right < 0, circuit.right, names[circuit.right])
+        self._operands.frombytes(np.column_stack([names[circuit.left], right]).tobytes())
+        self._counts.frombytes(np.diff(circuit.starts).tobytes())
+        self._opposites.frombytes(names[circuit.opposites].tobytes())
+        self._degrees += [0] * len(inner)
+        roots: list[Node] = names[circuit.roots].tolist()
+        scale = self.degree(inputs)
+        for root, degree in zip(roots, template.root_degrees, strict=True):
+            if root >= first:
+                self._degrees[root] = degree * scale
+        self._start_run(first)
+        self._check()
+        return roots
 
     def complements(self, masses: Sequence[Node]) -> list[Node]:
         """For each mass, the sum of the others; in linear time, from prefix and suffix sums."""
@@ -143,7 +184,9 @@ class Builder:
         np.cumsum(counts, out=starts[1:])
         left, right = map(as_nodes, as_nodes(self._operands).reshape(-1, 2).T)
         # Until they are moved, the leaves stand among the inner nodes, as sums with no terms.
-        unsorted = Circuit(0, starts, left, right, all_roots)
+        unsorted = Circuit(
+            0, starts, left, right, all_roots, as_nodes(self._opposites).reshape(-1, 2)
+        )
         inner, leaves = (FIRST_LEAF + np.flatnonzero(kind) for kind in (counts > 0, counts == 0))
         self.interrupt()
         return renumbered(unsorted, inner, leaves)
@@ -154,21 +197,27 @@ class Builder:
         lengths = np.diff(as_nodes(self._run_starts), append=inner)
         return tuple(self._places), as_nodes(self._run_places).repeat(lengths)
 
-    def _node(self, operands: list[Node], degree: int) -> Node:
+    def _node(self, operands: list[Node], degree: int, opposite: Node = ZERO) -> Node:
         new = len(self._degrees)
-        node = self.shared.setdefault(tuple(operands), new)
+        # Two rails may be opposite only inside a branch, so the second is shared with nothing else.
+        node = self.shared.setdefault((*operands, opposite) if opposite else tuple(operands), new)
         if node != new:
             return node
+        if opposite:
+            self._opposites.fromlist([new, opposite])
         self._operands.fromlist(operands)
         self._counts.append(len(operands) >> 1)
         self._degrees.append(degree)
         if self.span is not self._run_span:
-            self._run_span = self.span
-            self._run_places.append(self._places.setdefault(self.span, len(self._places)))
-            self._run_starts.append(new - FIRST_LEAF - self._leaves)
+            self._start_run(new)
         if len(self._operands) > self._next_check:
             self._check()
         return new
+
+    def _start_run(self, first: Node) -> None:
+        self._run_span = self.span
+        self._run_places.append(self._places.setdefault(self.span, len(self._places)))
+        self._run_starts.append(first - FIRST_LEAF - self._leaves)
 
     def _check(self) -> None:
         room = self.most_terms - self._leaves - (len(self._operands) >> 1)

@@ -93,7 +93,8 @@ class Context:
 
     def check(self, span: Span, cell: Cell, condition: Condition) -> None:
         """The run faults here unless the cell meets the condition. It goes on either way."""
-        self.check_rule(self, span, cell, condition)
+        if not self.encoding.implies(self.state.facts, cell, condition):
+            self.check_rule(self, span, cell, condition)
 
     def fail(self, span: Span) -> None:
         """Any run that gets here faults."""

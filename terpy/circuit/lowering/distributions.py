@@ -78,7 +78,8 @@ class Mixture(Distribution):
 def check_size(outcomes: int, span: Span) -> None:
     if outcomes > limits.VALUES:
         message = f"this can take more than {limits.VALUES:,} values"
-        raise too_large(span, message, "hold it as an array of digits")
+        hint = "an index, a hint and a 'minimize' need each value listed; narrow it with % or min"
+        raise too_large(span, message, hint)
 
 
 def outcomes_of(cell: Cell) -> Collection[Outcome]:

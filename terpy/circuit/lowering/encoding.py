@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from terpy.circuit.lowering.builder import Node
+from terpy.circuit.representation import LeafRole
 from terpy.language.types import Discrete
 
 Cell = Any
@@ -73,13 +74,22 @@ class Tuples:
 class Encoding(Protocol):
     """Every method takes known cells as well as uncertain ones, and may give either."""
 
+    splits_repeats: bool
+    """Whether a closer relaxation is worth lowering an expression several times."""
+
+    def tables(self) -> list[dict[Any, Any]]:
+        """All that this holds on to."""
+
     # In and out of the circuit.
 
-    def leaves(self, kind: Discrete, count: int) -> list[Cell]:
+    def leaves(self, kind: Discrete, count: int, role: LeafRole) -> list[Cell]:
         """So many cells of this type, each with new leaves."""
 
     def roots(self, kind: Discrete, cells: Sequence[Cell]) -> list[Node]:
         """The nodes that give out these cells, laid out as `leaves` lays out new ones."""
+
+    def digits(self, kind: Discrete, cell: Cell) -> list[Mapping[Outcome, Node]]:
+        """For each digit of a port's cell, the chance of each position, and of None."""
 
     # What a cell can be, and how likely that is.
 
@@ -95,19 +105,22 @@ class Encoding(Protocol):
     def always(self, cell: Cell, condition: Condition) -> bool:
         """Whether the condition surely holds. This makes no node."""
 
+    def implies(self, facts: Facts, cell: Cell, condition: Condition) -> bool:
+        """Whether the facts show that the condition holds, though they left the cell as it was."""
+
     def chance(self, cell: Cell, condition: Condition) -> Node:
         """The chance that the condition holds."""
 
     # New cells from old.
 
-    def apply(self, operator: str, operands: Sequence[Cell], stand_in: int = 0) -> Cell:
-        """One of `OPERATORS`. Where it is undefined, as `1 // 0` is, the result is `stand_in`."""
+    def apply(self, operator: str, operands: Sequence[Cell], kind: Discrete | None = None) -> Cell:
+        """One of `OPERATORS`. Where it is undefined, as `1 // 0` is, it gives a value of `kind`."""
 
     def test(self, cell: Cell, condition: Condition) -> Cell:
         """Whether the condition holds, as a Boolean cell."""
 
     def fit(self, cell: Cell, low: int, high: int) -> Cell:
-        """The nearest value in `range(low, high)`; `low` where nothing is assigned."""
+        """The cell where it is in `range(low, high)`, and elsewhere a stand-in that is."""
 
     def lookup(self, cell: Cell, table: Mapping[int, int], default: int) -> Cell:
         """`table.get(cell, default)`."""

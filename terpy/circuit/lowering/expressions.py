@@ -70,10 +70,9 @@ def _apply(context: Context, node: t.Apply) -> Cell:
     if isinstance(operands[0], tuple):
         same = _equal(context, *operands)
         return same if operator == "==" else encoding.apply("not", [same])
-    if operator not in FAULTS:
-        return encoding.apply(operator, operands)
-    context.check(node.span, operands[1], NONZERO if operator in ("//", "%") else NATURAL)
-    return encoding.apply(operator, operands, stand_in(node.type))
+    if operator in FAULTS:
+        context.check(node.span, operands[1], NONZERO if operator in ("//", "%") else NATURAL)
+    return encoding.apply(operator, operands, discrete_cell(node.type))
 
 
 def _equal(context: Context, left: Value, right: Value) -> Cell:

@@ -73,6 +73,6 @@ class NetCalls:
             self._results[net, tensors] = (
                 self._input_tensors + position
                 if isinstance(net.gives, Tensor)
-                else new_leaves(context, net.gives, context.builder.span)
+                else new_leaves(context, net.gives, context.builder.span, "listed")
             )
         return self._results[net, tensors]

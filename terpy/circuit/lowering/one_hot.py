@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import repeat
+from typing import Any
 
 from terpy.circuit.ir import ONE, ZERO
 from terpy.circuit.lowering.builder import Node
@@ -16,8 +17,9 @@ from terpy.circuit.lowering.distributions import (
     outcomes_of,
     table_of,
 )
-from terpy.circuit.lowering.encoding import Cell, Condition, Facts, Outcome, Tuples, Within
+from terpy.circuit.lowering.encoding import KNOWN, Cell, Condition, Facts, Outcome, Tuples, Within
 from terpy.circuit.lowering.interruption import interruptible
+from terpy.circuit.representation import LeafRole
 from terpy.language.operators import FAULTS, OPERATORS, UNDEFINED
 from terpy.language.types import Discrete
 
@@ -28,6 +30,8 @@ WIDE_TUPLE = 32
 class OneHotEncoding:
     """Implements `Encoding`. Its facts map a distribution to the restriction that replaces it."""
 
+    splits_repeats = True
+
     def __init__(self, distributions: Distributions) -> None:
         self._distributions = distributions
         self._builder = distributions.builder
@@ -35,7 +39,10 @@ class OneHotEncoding:
         self._image = distributions.image
         self._combine = distributions.combine
 
-    def leaves(self, kind: Discrete, count: int) -> list[Cell]:
+    def tables(self) -> list[dict[Any, Any]]:
+        return self._distributions.tables()
+
+    def leaves(self, kind: Discrete, count: int, role: LeafRole) -> list[Cell]:
         self._make_room(kind, count)
         firsts = self._builder.leaves(kind.size * count)[:: kind.size]
         if kind.size == 1:
@@ -52,6 +59,11 @@ class OneHotEncoding:
             else:
                 roots += map(self.chances(cell).get, values, repeat(ZERO))
         return roots
+
+    def digits(self, kind: Discrete, cell: Cell) -> list[Mapping[Outcome, Node]]:
+        check_size(kind.size, self._builder.span)
+        chances = self.chances(cell).items()
+        return [{None if value is None else value - kind.low: node for value, node in chances}]
 
     def _make_room(self, kind: Discrete, count: int) -> None:
         if count:
@@ -75,18 +87,21 @@ class OneHotEncoding:
             return condition.holds(min(cell.outcomes)) and condition.holds(max(cell.outcomes))
         return condition.other not in cell.outcomes
 
+    def implies(self, facts: Facts, cell: Cell, condition: Condition) -> bool:
+        return False
+
     def chance(self, cell: Cell, condition: Condition) -> Node:
         if self.always(cell, condition):
             return ONE
         masses = self.chances(cell)
         return self._builder.sum([masses[value] for value in filter(condition.holds, masses)])
 
-    def apply(self, operator: str, operands: Sequence[Cell], stand_in: int = 0) -> Cell:
+    def apply(self, operator: str, operands: Sequence[Cell], kind: Discrete | None = None) -> Cell:
         function = OPERATORS[operator]
         if len(operands) == 1:
             return self._image(operands[0], function)
         if operator in FAULTS:
-            function = partial(_or_else, operator, stand_in)
+            function = partial(_or_else, operator, kind.low if kind else 0)
         left, right = operands
         if isinstance(left, Distribution) or isinstance(right, Distribution):
             return self._combine(operator, function, left, right)
@@ -102,7 +117,7 @@ class OneHotEncoding:
         return self._image(cell, lambda value: table.get(value, default))
 
     def select(self, selector: Cell, items: Mapping[Outcome, Cell], facts: Facts) -> Cell:
-        if not any(map(isinstance, items.values(), repeat(Distribution))):
+        if all(map(isinstance, items.values(), repeat(KNOWN))):
             return self._image(selector, items.__getitem__)
         masses = self.chances(selector)
         return self.mix([(masses[key], self.given(item, facts)) for key, item in items.items()])

@@ -11,8 +11,9 @@ from operator import sub
 import numpy as np
 from numpy.typing import NDArray
 
+from terpy.circuit.digits import Digits
 from terpy.circuit.ir import ONE, Circuit, Nodes
-from terpy.circuit.layout import Layout, OneHot
+from terpy.circuit.layout import Layout, OpenCells
 from terpy.circuit.lowering.builder import Builder, Node
 from terpy.circuit.lowering.context import Context, Rule
 from terpy.circuit.lowering.encoding import NONZERO, Cell, Condition
@@ -22,10 +23,12 @@ from terpy.circuit.lowering.networks import NetCall, NetCalls
 from terpy.circuit.lowering.running import new_leaves, symbolic_run, unassign
 from terpy.circuit.lowering.states import Ending, lower_by_states
 from terpy.circuit.lowering.variables import read, write
+from terpy.circuit.one_hot import OneHot
 from terpy.circuit.pruning import needed, pruned
+from terpy.circuit.representation import ONE_HOT, Representation, for_module, role_of
 from terpy.language import limits
 from terpy.language import typed as t
-from terpy.language.choices import OpenCell, open_cells, open_sizes
+from terpy.language.choices import OpenCell, open_cells
 from terpy.language.diagnostics import LimitError, Span
 from terpy.language.types import cell_count, discrete_cell, flatten, is_discrete, nest, shape
 
@@ -47,8 +50,10 @@ class Lowered:
     """A program's circuit."""
 
     program: t.Program
+    representation: Representation
     circuit: Circuit
     layout: Layout
+    open_cells: OpenCells
     calls: tuple[NetCall, ...]
     blends: dict[int, Circuit]
     """For a call on several tensors, a circuit on the same leaves that gives their weights."""
@@ -76,14 +81,22 @@ def lower(
     program: t.Program, interrupt: Interrupt = lambda: None, blending: bool = True
 ) -> Lowered:
     """Run a program symbolically. `interrupt` is called often, and may raise to give up."""
-    try:
-        return lower_with(_mean_field, program, interrupt, blending)
-    except LimitError as error:
-        refusal = error.diagnostics
-    with suppress(LimitError):
-        return lower_with(lower_by_states, program, interrupt, blending)
-    # The first refusal says what to change in the source; the second, only that it has many states.
+    for representation in for_module(program):
+        try:
+            return lower_as(representation, program, interrupt, blending)
+        except LimitError as error:
+            refusal = error.diagnostics
+        if not representation.binary:
+            # Its refusal would say only that there are many states, not what to change.
+            with suppress(LimitError):
+                return lower_with(lower_by_states, program, interrupt, blending)
     raise LimitError(refusal)
+
+
+def lower_as(
+    representation: Representation, program: t.Program, interrupt: Interrupt, blending: bool = True
+) -> Lowered:
+    return lower_with(_mean_field, program, interrupt, blending, representation)
 
 
 def _mean_field(context: Context, program: t.Program, _: NetCalls) -> list[Ending]:
@@ -96,6 +109,7 @@ def lower_with(
     program: t.Program,
     interrupt: Interrupt,
     blending: bool,
+    representation: Representation = ONE_HOT,
 ) -> Lowered:
     builder = Builder(limits.TERMS, program.body.span, interrupt)
     tensors = [port.type for port in program.inputs if not is_discrete(port.type)]
@@ -104,7 +118,7 @@ def lower_with(
         t.Perceive: nets.perceive,
         t.Require: partial(_require, count(1)),
     }
-    with symbolic_run(builder, rules, _check) as context:
+    with symbolic_run(builder, representation, rules, _check) as context:
         _declare(context, program)
         endings = run_body(context, program, nets)
         roots = list(chain.from_iterable(_output_roots(context, y) for y in program.outputs))
@@ -116,16 +130,20 @@ def lower_with(
     roots_alone, masses = np.split(circuit.roots, [len(roots)])
     circuit = replace(circuit, roots=roots_alone)
     spans, places = builder.places()
+    cells = OpenCells.of(program, representation)
     layout = Layout(
-        OneHot(open_sizes(program)),
-        OneHot.of([port.type for port in program.inputs]),
+        cells.one_hot,
+        Digits.of_types([port.type for port in program.inputs], representation),
         OneHot.of([call.net.gives for call in nets.calls]),
-        OneHot.of([port.type for port in program.outputs]),
+        Digits.of_types([port.type for port in program.outputs], representation),
         len(faults),
         tuple(bounds),
     )
     table = Endings(masses, _positions(program, endings, interrupt)) if endings else None
-    return Lowered(program, circuit, layout, tuple(nets.calls), blends, spans, places[live], table)
+    calls, places = tuple(nets.calls), places[live]
+    return Lowered(
+        program, representation, circuit, layout, cells, calls, blends, spans, places, table
+    )
 
 
 def _positions(
@@ -157,14 +175,17 @@ def _declare(context: Context, program: t.Program) -> None:
     for unknown in program.unknowns:
         symbol, fixed = unknown.symbol, unknown.fixed
         context.builder.span = symbol.span
-        opened = iter(context.encoding.leaves(discrete_cell(symbol.type), fixed.count(None)))
+        kind, role = discrete_cell(symbol.type), role_of(unknown)
+        opened = iter(context.encoding.leaves(kind, fixed.count(None), role))
         given = interruptible(fixed, context.interrupt)
         cells = [next(opened) if value is None else value for value in given]
         write(context, symbol, nest(cells, shape(symbol.type)))
     tensors = program.numbered_tensors()
     for port in program.inputs:
-        value = tensors[port] if port in tensors else new_leaves(context, port.type, port.span)
-        write(context, port, value)
+        if port in tensors:
+            write(context, port, tensors[port])
+        else:
+            write(context, port, new_leaves(context, port.type, port.span, "input"))
     unassign(context, program.outputs)
 
 

@@ -25,7 +25,7 @@ def split_on_repeats(
     rule: Callable[[Context, Form], Value],
 ) -> Value:
     """`rule(context, node)`, once for each value of what its operands share."""
-    atoms = context.repeats.get(node)
+    atoms = context.repeats.get(node) if context.encoding.splits_repeats else []
     if atoms is None:
         context.interrupt()
         atoms = context.repeats[node] = _repeated(operands)

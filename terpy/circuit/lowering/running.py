@@ -7,12 +7,14 @@ from contextlib import contextmanager
 from typing import Any
 
 from terpy.circuit.lowering import calls, control, expressions, hints, laziness, statements
+from terpy.circuit.lowering.binary import BinaryEncoding
 from terpy.circuit.lowering.builder import Builder
 from terpy.circuit.lowering.context import CheckRule, Context, Rule, State
 from terpy.circuit.lowering.distributions import Distributions
 from terpy.circuit.lowering.interruption import STRIDE, Interrupt
 from terpy.circuit.lowering.one_hot import OneHotEncoding
 from terpy.circuit.lowering.variables import write
+from terpy.circuit.representation import LeafRole, Representation
 from terpy.language import typed as t
 from terpy.language.diagnostics import Span, too_large
 from terpy.language.types import Type, Value, cell_count, discrete_cell, filled, nest, shape
@@ -32,13 +34,20 @@ FREED_AT_ONCE = 100_000
 
 @contextmanager
 def symbolic_run(
-    builder: Builder, rules: Mapping[type[t.Node], Rule], check_rule: CheckRule
+    builder: Builder,
+    representation: Representation,
+    rules: Mapping[type[t.Node], Rule],
+    check_rule: CheckRule,
 ) -> Iterator[Context]:
     """A context with the shared rules and these. Afterwards the builder can only `finish`."""
     distributions = Distributions(builder)
-    encoding = OneHotEncoding(distributions)
+    encoding = (
+        BinaryEncoding(distributions, representation)
+        if representation.binary
+        else OneHotEncoding(distributions)
+    )
     context = Context(builder, encoding, builder.interrupt, {**SHARED_RULES, **rules}, check_rule)
-    tables = [*distributions.tables(), builder.shared]
+    tables = [*encoding.tables(), builder.shared]
     collecting = gc.isenabled()
     # Lowering makes millions of small objects and no cycles, so collecting would be wasted.
     gc.disable()
@@ -70,10 +79,10 @@ def _drain(table: dict[Any, Any], interrupt: Interrupt) -> None:
     table.clear()
 
 
-def new_leaves(context: Context, kind: Type, span: Span) -> Value:
+def new_leaves(context: Context, kind: Type, span: Span, role: LeafRole) -> Value:
     """A value with new leaves for each of its cells."""
     context.builder.span = span
-    return nest(context.encoding.leaves(discrete_cell(kind), cell_count(kind)), shape(kind))
+    return nest(context.encoding.leaves(discrete_cell(kind), cell_count(kind), role), shape(kind))
 
 
 def unassign(context: Context, symbols: Sequence[t.Symbol]) -> None:

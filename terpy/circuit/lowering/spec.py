@@ -5,15 +5,16 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import count
 
+from terpy.circuit.digits import Digits, Run
 from terpy.circuit.ir import Circuit
 from terpy.circuit.lowering.builder import Builder, Node
 from terpy.circuit.lowering.context import Context, Rule
-from terpy.circuit.lowering.distributions import check_size
 from terpy.circuit.lowering.encoding import ASSIGNED, Cell, Condition, Outcome
 from terpy.circuit.lowering.interruption import Interrupt, interruptible
 from terpy.circuit.lowering.running import new_leaves, symbolic_run, unassign
 from terpy.circuit.lowering.variables import read, write
 from terpy.circuit.pruning import pruned
+from terpy.circuit.representation import Representation
 from terpy.language import limits
 from terpy.language import typed as t
 from terpy.language.diagnostics import Span
@@ -35,45 +36,47 @@ def drawn_tensor(program: t.Program, pool: t.Pool, serial: int, label: int) -> i
 
 @dataclass(frozen=True, eq=False)
 class LoweredSpec:
-    """The leaves are the values of each random cell. The roots are the values of each result.
+    """The leaves are the values of each random cell's digits. The roots are those of each result.
 
-    The results are the verdict, and then the cells of the inputs and the outputs.
+    The results are the verdict, and then the digits of the inputs and the outputs. A tensor's cell
+    is one result, whose values are handles.
     """
 
     circuit: Circuit
-    draws: list[int]
-    """How many values each random cell has."""
+    draws: Digits
     outcomes: list[list[Outcome]]
     faults: list[Span]
     """The place of each verdict from FAULTED on."""
 
 
-def lower_spec(program: t.Program, interrupt: Interrupt) -> LoweredSpec:
+def lower_spec(
+    program: t.Program, representation: Representation, interrupt: Interrupt
+) -> LoweredSpec:
     assert program.spec
     builder = Builder(MOST_TERMS, program.body.span, interrupt)
-    draws, faults = list[int](), dict[Span, int]()
+    draws, faults = list[Run](), dict[Span, int]()
+
+    def random(context: Context, kind: Type, span: Span) -> Value:
+        cell = discrete_cell(kind)
+        draws.append(Run(cell, cell_count(kind), representation.in_bits(cell)))
+        return new_leaves(context, kind, span, "free")
+
     rules: dict[type[t.Node], Rule] = {
-        t.Random: lambda context, node: _random(draws, context, node.type, node.span),
+        t.Random: lambda context, node: random(context, node.type, node.span),
         t.Draw: partial(_draw, program, count()),
         t.Require: lambda context, node: _decide(context, context.lower(node.condition), REJECTED),
     }
-    with symbolic_run(builder, rules, partial(_check, faults)) as context:
+    with symbolic_run(builder, representation, rules, partial(_check, faults)) as context:
         context.state.values[VERDICT] = ACCEPTED
         unassign(context, program.inputs + program.outputs)
         for port in program.inputs:
             if is_discrete(port.type):
-                write(context, port, _random(draws, context, port.type, port.span))
+                write(context, port, random(context, port.type, port.span))
         context.lower(program.spec)
         outcomes, roots = _results(context, program)
     whole = builder.finish(roots)
     interrupt()
-    return LoweredSpec(pruned(whole), draws, outcomes, [*faults])
-
-
-def _random(draws: list[int], context: Context, kind: Type, span: Span) -> Value:
-    value = new_leaves(context, kind, span)
-    draws += [discrete_cell(kind).size] * cell_count(kind)
-    return value
+    return LoweredSpec(pruned(whole), Digits(draws), outcomes, [*faults])
 
 
 def _draw(program: t.Program, serials: Iterator[int], context: Context, node: t.Draw) -> Cell:
@@ -102,15 +105,13 @@ def _results(context: Context, program: t.Program) -> tuple[list[list[Outcome]],
     for port in program.inputs:
         for cell in interruptible(flatten(read(context, port)), context.interrupt):
             context.check(port.span, cell, ASSIGNED)
-    for port in program.outputs:
-        check_size(discrete_cell(port.type).size, context.builder.span)
-    cells = [context.state.values[VERDICT]]
+    encoding = context.encoding
+    results = [encoding.chances(context.state.values[VERDICT])]
     for port in program.inputs + program.outputs:
-        cells += flatten(read(context, port))
-    outcomes, roots = [], list[Node]()
-    for cell in cells:
-        context.interrupt()
-        chances = context.encoding.chances(cell)
-        outcomes.append(list(chances))
-        roots += chances.values()
-    return outcomes, roots
+        for cell in flatten(read(context, port)):
+            context.interrupt()
+            if is_discrete(port.type):
+                results += encoding.digits(discrete_cell(port.type), cell)
+            else:
+                results.append(encoding.chances(cell))
+    return list(map(list, results)), [node for result in results for node in result.values()]

@@ -75,7 +75,6 @@ def ports(context: Context, node: s.Variables) -> None:
 def params(context: Context, node: s.Variables) -> None:
     kind = discrete_annotation(context, node.type, "a param")
     symbols = [new_symbol(context, name, kind, "param") for name in node.names]
-    expect.few_values(node.type.span, kind, "an unknown")
     for symbol in symbols:
         fixed = flatten(given_value(context, node.value or s.BLANK, symbol, blanks=True))
         context.task.unknowns[symbol.name] = t.Unknown(symbol, tuple(fixed))

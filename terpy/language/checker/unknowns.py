@@ -69,7 +69,6 @@ def _unknown(
     """Read the one unknown of this place in the source, which the first visit declares."""
     if kind == BROKEN or context.frame.mode == "uncalled":
         return broken(site.span)
-    expect.few_values(site.span, kind, "an unknown")
     name, unknowns = context.sites[id(site)] + suffix, context.task.unknowns
     if name not in unknowns:
         symbol = t.Symbol(name, kind, "param", site.span)

@@ -1,0 +1,108 @@
+"""Which values a circuit holds one-hot, and which in binary. No discrete result depends on it."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Literal
+
+from terpy.language import limits
+from terpy.language import typed as t
+from terpy.language.types import Discrete, Enum, Type, cell_type
+
+LeafRole = Literal["input", "free", "listed"]
+"""A `free` cell is an unknown or a draw, and may have any bits. A `listed` one has a leaf for each
+value, however many: a `choose`'s selector, a `dnf`'s code, or a network's answer."""
+
+HEAVY_PAIRS = 2**14
+"""An operator on more pairs of values than this costs far less in binary, even as a multiplier."""
+
+
+@dataclass(frozen=True)
+class Representation:
+    widest: int
+    """A port, an unknown or a draw with more values is the bits of `value - LO`, lowest first."""
+    most_pairs: float
+    """An operator works in binary if an operand does, or if their pairs of values are more."""
+    soft_inputs: bool = False
+    """Whether an input's bits may be uncertain, and so spell a position past its type's end."""
+
+    @property
+    def binary(self) -> bool:
+        return self.most_pairs < math.inf
+
+    def in_bits(self, kind: Discrete, role: LeafRole = "free") -> bool:
+        widest = limits.VALUES if isinstance(kind, Enum) else self.widest
+        return self.binary and role != "listed" and kind.size > widest
+
+    def wraps(self, role: LeafRole) -> bool:
+        """Whether the circuit must make a value of every pattern of such a cell's bits."""
+        return role != "input" or self.soft_inputs
+
+
+ONE_HOT = Representation(limits.VALUES, math.inf)
+"""The closest relaxation."""
+WIDE = Representation(limits.VALUES, 1024, soft_inputs=True)
+"""For a module that cannot be one-hot. At 1,024 pairs, a table costs about as much as a product."""
+COMPACT = Representation(64, 1024)
+"""For searches and proofs on arithmetic, where a small circuit beats a close relaxation."""
+
+
+def bit_count(kind: Discrete) -> int:
+    return (kind.size - 1).bit_length()
+
+
+def role_of(unknown: t.Unknown) -> LeafRole:
+    return "listed" if unknown.selects or unknown.prior else "free"
+
+
+def for_module(program: t.Program) -> Iterator[Representation]:
+    """Those to try, in order."""
+    if not (wide := _has_wide_leaves(program)):
+        yield ONE_HOT
+    if wide or _most_pairs(program) > WIDE.most_pairs:
+        yield WIDE
+
+
+def for_search(program: t.Program) -> Iterator[Representation]:
+    """The same ones for the body and the spec, so that a miter can join their ports."""
+    plain = not (program.nets or program.pools)
+    if plain and (_has_wide_leaves(program) or _most_pairs(program) > HEAVY_PAIRS):
+        yield COMPACT
+    yield from for_module(program)
+
+
+def _has_wide_leaves(program: t.Program) -> bool:
+    symbols = (*program.inputs, *program.outputs, *(each.symbol for each in program.unknowns))
+    return any(_size(symbol.type) > limits.VALUES for symbol in symbols)
+
+
+@lru_cache(maxsize=1)
+def _most_pairs(program: t.Program) -> float:
+    """Of any operator's values, by their types. Infinite if a variable or a draw is too wide."""
+    roots = (root for root in (program.body, program.spec, program.cost) if root)
+    return max(_pairs(node) for root in roots for node in t.walk(root))
+
+
+def _pairs(node: t.Node) -> float:
+    match node:
+        case t.Apply(operands=(left, right)):
+            if min(_size(left.type), _size(right.type)) > 1 and all(map(_varies, node.operands)):
+                return _size(left.type) * _size(right.type)
+        case t.Reduce() if node.function != "len" and _varies(node.array):
+            return _size(node.type) * _size(node.array.type)
+        case t.Declare(symbol=t.Symbol(role="var", type=kind)) | t.Random(type=kind):
+            return math.inf if _size(kind) > limits.VALUES else 0
+    return 0
+
+
+def _size(kind: Type) -> int:
+    cell = cell_type(kind)
+    if not isinstance(cell, Discrete):
+        return 1
+    return cell.size if isinstance(cell, Enum) or cell.listed is None else len(cell.listed)
+
+
+def _varies(node: t.Expression) -> bool:
+    """Whether it may be uncertain once the loops are unrolled."""
+    return any(not isinstance(used, t.Symbol) or used.role != "counter" for used in node.uses)
