@@ -1,6 +1,9 @@
 """Capturing a step as a CUDA graph, so that each later one is a single launch."""
 
-from collections.abc import Callable
+import gc
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 import torch
 
@@ -8,18 +11,43 @@ WARM_UP_STEPS = 3
 """As in torch's own `make_graphed_callables`."""
 
 
-def captured(step: Callable[[], None], generator: torch.Generator) -> Callable[[], None]:
+def captured(
+    step: Callable[[], None], optimizer: torch.optim.Optimizer, generator: torch.Generator
+) -> Callable[[], None]:
     """`step` must change its state only in place, and must never wait for the device."""
-    graph = torch.cuda.CUDAGraph()
+    for group in optimizer.param_groups:
+        if "capturable" in group:  # Otherwise torch's Adam counts its steps on the CPU.
+            group["capturable"] = True
     with torch.cuda.device(generator.device):
-        # The first steps build the kernels and the optimiser's state, which a capture cannot.
-        side = torch.cuda.Stream()
-        side.wait_stream(torch.cuda.current_stream())
-        with torch.cuda.stream(side):
-            for _ in range(WARM_UP_STEPS):
-                step()
-        torch.cuda.current_stream().wait_stream(side)
-        graph.register_generator_state(generator)
-        with torch.cuda.graph(graph):
+        # Left to itself, torch captures on a stream of whichever card it used first.
+        graph, stream = torch.cuda.CUDAGraph(), torch.cuda.Stream()
+        _warm_up(step, stream)
+        if torch.__version__ < "2.14":  # Later versions find the generator by themselves.
+            graph.register_generator_state(generator)
+        with _without_collection(), torch.cuda.graph(graph, stream=stream):
             step()
     return graph.replay
+
+
+def _warm_up(step: Callable[[], None], stream: torch.cuda.Stream) -> None:
+    """The first steps build the kernels and the optimiser's state, which a capture cannot."""
+    stream.wait_stream(torch.cuda.current_stream())
+    try:
+        with torch.cuda.stream(stream), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".*capturable=True")
+            for _ in range(WARM_UP_STEPS):
+                step()
+    finally:
+        torch.cuda.current_stream().wait_stream(stream)
+
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """To destroy an earlier search's graph during a capture would spoil that capture."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()

@@ -49,7 +49,7 @@ class Descent:
         self.replay: Callable[[], None] | None = None
         # The unbiased methods keep Python state between runs of the circuit, which a graph cannot.
         if self.device.type == "cuda" and not tuning.estimator.unbiased:
-            self.replay = captured(self._step, tuning.generator)
+            self.replay = captured(self._step, self.optimizer, tuning.generator)
 
     def _draw_example_weights(self, count: int) -> Tensor:
         generator, like = self.tuning.generator, self.weights
