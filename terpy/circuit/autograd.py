@@ -1,13 +1,13 @@
 """A circuit as a differentiable torch function of its leaves."""
 
 from collections.abc import Callable
-from importlib.util import find_spec
 from typing import Any, Literal
 
 import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
+from terpy.circuit.cards import runs_triton
 from terpy.circuit.derivative import with_gradient
 from terpy.circuit.ir import Circuit
 from terpy.circuit.layers import TorchEvaluator
@@ -20,7 +20,7 @@ Pass = Literal["forward", "backward", "log-loss"]
 def evaluator_for(circuit: Circuit, device: torch.device, dtype: torch.dtype) -> Evaluator:
     if dtype == torch.float32 and device.type == "cpu":
         return ThreadedEvaluator(circuit)
-    if dtype == torch.float32 and device.type == "cuda" and find_spec("triton"):
+    if dtype == torch.float32 and runs_triton(device):
         from terpy.circuit.gpu import TritonEvaluator
 
         return TritonEvaluator(circuit, device)

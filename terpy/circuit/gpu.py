@@ -39,12 +39,18 @@ def tiles_of(layered: Layered) -> np.ndarray:
     return np.array(tiles, np.int32).reshape(-1, 3)
 
 
+def free_bytes(device: torch.device) -> int:
+    """What no process holds, and what torch keeps for this one but is not using."""
+    cached = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
+    return torch.cuda.mem_get_info(device)[0] + cached
+
+
 def programs_for(nodes: int, device: torch.device) -> int:
     """How many blocks of lanes keep the card busy, and fit in its memory."""
     if device.type != "cuda":
         return 2
     card = torch.cuda.get_device_properties(device)
-    affordable = int(MEMORY_SHARE * card.total_memory) // (4 * LANES * nodes)
+    affordable = int(MEMORY_SHARE * free_bytes(device)) // (4 * LANES * nodes)
     return max(1, min(PROGRAMS_PER_PROCESSOR * int(card.multi_processor_count), affordable))
 
 

@@ -24,6 +24,10 @@ FLOAT_LEAF = 2.5e-8
 """Sampling and updating one leaf, on one lane."""
 TORCH_STEP = 8e-4
 """What a gradient step costs however small it is."""
+CARD_TERM = 3e-12
+CARD_LEAF = 3e-10
+CARD_STEP = 1e-3
+"""The same three on a large card that is kept busy. These are reckoned, not measured."""
 NETWORK_STEP = 6e-3
 """Small networks' share of a step of `train`, on a batch of the default size."""
 TORCH_IMPORT = 2.5

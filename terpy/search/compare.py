@@ -87,7 +87,7 @@ def compare(
     """
     loaded, ranks, began = [as_task(task) for task in tasks], current_group(), time.monotonic()
     if methods is None:
-        on_cpu = options.get("device", "cpu") == "cpu"
+        on_cpu = str(options.get("device", "cpu")) == "cpu"
         others = [name for name in WITHOUT_GRADIENT if on_cpu]
         methods = ["auto", *gradient_methods(), *others]
     for method in methods:

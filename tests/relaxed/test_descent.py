@@ -8,9 +8,10 @@ from terpy.circuit.autograd import Differentiable
 from terpy.circuit.space import Space
 from terpy.estimators import ESTIMATORS
 from terpy.runtime.budget import StoppedError
-from terpy.search.gradient import MOST_FLOATS, Gradient
+from terpy.search.gradient import Gradient
 from terpy.search.problem import Problem
 from terpy.search.searcher import Setup
+from terpy.search.step_sizes import MOST_FLOATS
 from terpy.spec.dataset import Dataset
 
 
