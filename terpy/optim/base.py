@@ -31,11 +31,18 @@ class RunwiseOptimizer(EagerOptimizer):
         """`load_state_dict` comes through here too."""
         super().__setstate__(state)
         for group in self.param_groups:
-            self.complete(group)
+            self._adopt(group)
 
     def add_param_group(self, param_group: dict[str, Any]) -> None:
         super().add_param_group(param_group)
-        self.complete(param_group)
+        self._adopt(param_group)
+
+    def _adopt(self, group: dict[str, Any]) -> None:
+        """Settings go to the weights' device once, since each copy to a card waits for it."""
+        self.complete(group)
+        if group["params"]:
+            device = group["params"][0].device
+            group.update({name: _on(device, group[name]) for name in group.keys() - {"params"}})
 
     def complete(self, group: dict[str, Any]) -> None:
         """Put a group that was given or loaded in the form that torch's schedulers need."""
@@ -72,3 +79,9 @@ class RunwiseOptimizer(EagerOptimizer):
         for state in self.state.values():
             for tensor in state.values():
                 tensor[runs] = 0
+
+
+def _on(device: torch.device, setting: Any) -> Any:
+    if isinstance(setting, tuple):
+        return tuple(_on(device, part) for part in setting)
+    return setting.to(device) if isinstance(setting, Tensor) else setting

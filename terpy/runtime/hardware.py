@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -39,10 +39,27 @@ class Hardware:
         before = torch.get_num_threads()
         torch.set_num_threads(self.threads)
         try:
-            with reporting_memory():
+            on_card = self.device.startswith("cuda")
+            with reporting_memory(), _using_card(self.device) if on_card else nullcontext():
                 yield
         finally:
             torch.set_num_threads(before)
+
+
+@contextmanager
+def _using_card(device: str) -> Iterator[None]:
+    """Make it the current card, with convolutions that give the same sums on every run."""
+    import torch
+
+    before = torch.backends.cudnn.deterministic
+    torch.backends.cudnn.deterministic = True
+    try:
+        with torch.cuda.device(device):
+            with uncharged():  # The first use of a card sets it up.
+                torch.cuda.synchronize()
+            yield
+    finally:
+        torch.backends.cudnn.deterministic = before
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from terpy.data.examples import Examples
 from terpy.errors import TerpyError
 from terpy.relaxed.module import TaskModule
 from terpy.relaxed.networks import evaluating
+from terpy.training.global_generators import forked
 
 BATCHES = 4
 """So many batches' worth of examples cost about a step, however large an example is."""
@@ -34,7 +35,7 @@ class HeldOutLoss:
         own.generator.manual_seed(0)
         try:
             # A user's module may draw from the global generator even in eval mode.
-            with evaluating(own.nets), evaluating(own.params), torch.random.fork_rng(devices=[]):
+            with evaluating(own.nets), evaluating(own.params), forked(own.epsilon.device):
                 loss = float(own.loss(self.examples))
         except TerpyError:
             return None

@@ -31,6 +31,7 @@ from terpy.training.batch_sources import (
     steps_in,
 )
 from terpy.training.checkpoints import Checkpoint
+from terpy.training.global_generators import forked
 from terpy.training.history import History, Watched, monitored
 from terpy.training.log import Log
 from terpy.training.options import DataOptions, Where, network_rates
@@ -116,9 +117,7 @@ def train(
     if plan.epochs:
         budget.most_steps = min(budget.most_steps, steps_in(plan.epochs, source))
 
-    # Your own modules may draw from torch's global generator: it is seeded, and then put back.
-    with hardware.in_torch(), torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(plan.seed)
+    with hardware.in_torch(), forked(torch.device(hardware.device), plan.seed):
         modules, place = networks.modules, hardware.device
         model = TaskModule(
             task, plan.method, plan.restarts, modules, plan.seed, place, plan.inference_options

@@ -17,6 +17,7 @@ from terpy.runtime.overhead import uncharged
 from terpy.runtime.ranks import ProcessGroup
 from terpy.training.batch_sources import BatchSource
 from terpy.training.centring import centred_gradients
+from terpy.training.global_generators import global_generators
 from terpy.training.information_penalty import information_penalties
 from terpy.training.plan import TENSORS_A_STEP, Plan
 from terpy.training.plateau import CHECK_EVERY, PlateauSchedule
@@ -156,6 +157,9 @@ class Trainer:
         replace_restarts(runs, model.params, self.optimizer, model.generator)
         model.running_loss[runs] = torch.nan
 
+    def _generators(self) -> dict[str, torch.Generator]:
+        return {"generator": self.model.generator, **global_generators(self.model.epsilon.device)}
+
     def state_dict(self) -> dict[str, Any]:
         """All but the networks' weights."""
         model = self.model.state_dict()
@@ -164,8 +168,7 @@ class Trainer:
         return {
             "model": {name: model[name] for name in model if not name.startswith("nets.")},
             "optimizer": optimizer_state,
-            "generator": self.model.generator.get_state(),
-            "global_generator": torch.default_generator.get_state(),
+            **{name: generator.get_state() for name, generator in self._generators().items()},
             "schedule": asdict(self.schedule),
             "whitening": self.whitening.state,
             "specialised": self.specialisation.candidate,
@@ -180,13 +183,12 @@ class Trainer:
                 # The layout in memory decides how sums are rounded, as well as the speed.
                 for name in [name for name in moments if moments[name].shape == parameter.shape]:
                     moments[name] = torch.empty_like(parameter).copy_(moments[name])
-        generator = self.model.generator
-        if state["generator"].shape == generator.get_state().shape:
-            generator.set_state(state["generator"])
-        else:
-            # Another kind of device has another kind of generator, so the noise starts afresh.
-            generator.manual_seed(generator.initial_seed() + state["steps"])
-        torch.default_generator.set_state(state["global_generator"])
+        for name, generator in self._generators().items():
+            if name in state and state[name].shape == generator.get_state().shape:
+                generator.set_state(state[name])
+            else:
+                # Another kind of device has other generators, so the noise starts afresh.
+                generator.manual_seed(generator.initial_seed() + state["steps"])
         self.schedule = PlateauSchedule(**state["schedule"])
         self.whitening.load(state.get("whitening", {}))  # Older saves have none.
         self.specialisation.set_candidate(state["specialised"])
