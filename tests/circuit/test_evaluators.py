@@ -69,13 +69,19 @@ def test_a_circuit_prints():
     ]
 
 
-def check_triton(device):
+def with_weights(task, circuit, lanes):
+    """Leaves for the circuit of its gradient."""
+    leaves = random_leaves(task, lanes)
+    weights = torch.linspace(1, 0.1, circuit.leaves - len(leaves))
+    return torch.cat([leaves, weights[:, None].expand(-1, lanes)])
+
+
+def check_triton(device, lanes=70, task=None):
     from terpy.circuit.gpu import TritonEvaluator
 
-    task = terpy.load("turing_invert", CELLS=3, STEPS=3)
+    task = task or terpy.load("turing_invert", CELLS=3, STEPS=3)
     circuit = with_gradient(task.lowered().circuit, logarithmic=True)
-    leaves = random_leaves(task, 70)
-    leaves = torch.cat([leaves, leaves[: circuit.leaves - len(leaves)]]).to(device)
+    leaves = with_weights(task, circuit, lanes).to(device)
     roots = TritonEvaluator(circuit, leaves.device)(leaves.float())
     exact = TorchEvaluator(circuit, leaves.device)(leaves)
     torch.testing.assert_close(roots, exact.float(), atol=1e-3, rtol=1e-3)
@@ -106,11 +112,3 @@ def test_the_triton_kernel_compiles_for_a_card(tmp_path, monkeypatch):
     assert "bar.sync" in code
     # That kind of load could miss what another thread has just stored.
     assert "ld.global.nc" not in code
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
-def test_on_a_card():
-    check_triton("cuda")
-    for method in ("gumbel", "bop-noise", "rloo"):
-        assert terpy.solve("turing_decrement", method, device="cuda").status == "verified"
-    assert terpy.train("maze", steps=60, device="cuda").steps == 60

@@ -21,8 +21,8 @@ def free_port():
         return str(server.getsockname()[1])
 
 
-def torchrun(*arguments):
-    launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2"]
+def torchrun(*arguments, ranks=2):
+    launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", str(ranks)]
     place = ["--master-addr", "127.0.0.1", "--master-port", free_port()]
     command = [*launcher, *place, "-m", "terpy", *arguments, "--json"]
     done = subprocess.run(

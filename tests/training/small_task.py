@@ -1,6 +1,7 @@
 """A perception task that trains in a second: the tensors are noisy one-hot codes."""
 
 import numpy as np
+import torch
 
 import terpy
 from terpy.data.pools import Pool
@@ -42,7 +43,7 @@ def train(**options):
 
 
 def weights(result):
-    return np.concatenate([p.detach().flatten() for p in result.program.networks.parameters()])
+    return torch.cat([p.flatten() for p in result.program.networks.parameters()]).numpy(force=True)
 
 
 def drawn(count, seed=0):
