@@ -4,6 +4,8 @@ A gradient is one restart's, on 5 examples and 18 steps. Every row includes the 
 """
 
 import argparse
+import sys
+import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import chain
@@ -17,6 +19,7 @@ import terpy
 from terpy.circuit.space import Space
 from terpy.data.examples import Examples
 from terpy.search.gradient import Gradient
+from terpy.search.portfolio import LONGEST_ROUND
 from terpy.search.problem import Problem
 from terpy.search.searcher import Setup
 from terpy.spec.dataset import Dataset
@@ -143,12 +146,15 @@ def module_step(
 
 def solve_rate(task: terpy.Task, examples: Examples, device: str) -> tuple[float, int]:
     """Of the searcher that `solve` runs, with its defaults, its checks and its replacements."""
-    problem, steps = Problem(Space.of(task.lowered()), examples), []
+    problem = Problem(Space.of(task.lowered()), examples)
     searcher = Gradient(Setup(problem.space, "gumbel", np.random.default_rng(0), device=device))
-    seconds = seconds_each(lambda: steps.append(searcher.advance(problem, 9, 20).steps), 3)
+    searcher.advance(problem, LONGEST_ROUND, sys.maxsize)
+    steps, began = 0, time.perf_counter()
+    while (seconds := time.perf_counter() - began) < 3:
+        steps += searcher.advance(problem, LONGEST_ROUND, sys.maxsize).steps
     assert searcher.descent
     restarts = searcher.descent.tuning.restarts
-    return restarts * float(np.median(steps)) / seconds, restarts
+    return restarts * steps / seconds, restarts
 
 
 def main() -> None:
@@ -160,12 +166,15 @@ def main() -> None:
     examples = Dataset(task.program).spec.sample(EXAMPLES, np.random.default_rng(0))
     check_same_machine(task, examples)
     torch.set_num_threads(1)
-    counts = (128, 256, 512, 1024, 2048) if device == "cpu" else (4096, 16_384, 65_536)
+    counts = (128, 256, 512, 1024, 2048) if device == "cpu" else (16_384, 65_536, 131_072)
 
     def best(step_for: Callable[[int], Callable[[], None]]) -> tuple[float, int]:
         return max((count / seconds_each(step_for(count)), count) for count in counts)
 
     def rows() -> Iterator[tuple[object, ...]]:
+        if device != "cpu":
+            rate, count = solve_rate(task, examples, "cpu")
+            yield "terpy, in `solve`, on one core", count, rate, solving / rate, looping / rate
         for layout, machine in MACHINES.items():
             rate, count = best(partial(torch_step, examples, machine=machine, device=device))
             yield f"torch, {layout}, eager", count, rate, solving / rate, looping / rate
