@@ -11,6 +11,7 @@ from terpy.data.archive import Archive, is_archive, opening, read_archive
 from terpy.errors import DataError, TerpyError
 from terpy.files import as_path
 from terpy.language.choices import open_sizes
+from terpy.language.diagnostics import TaskError
 from terpy.language.migrations import from_format_1
 from terpy.loading import load, parse_saved
 from terpy.result import saving
@@ -67,7 +68,7 @@ def open_saved(
     """As `restore`, but with no new check, for a caller that only runs or scores the program."""
     path, settings = as_path(path, "what is restored"), settings or {}
     if not is_archive(path):
-        program = LearnedProgram.given(load(path, **settings))
+        program = LearnedProgram.given(_source(path, settings))
         return Result(program, program.unchecked())
     archive = read_archive(path)
     if archive.kind == saving.KIND:
@@ -89,6 +90,18 @@ def restore_program(path: str | PathLike[str]) -> Result:
     if not isinstance(opened, Result):
         raise DataError(f"{path} is a rule set, not a task's model")
     return opened
+
+
+def _source(path: Path, settings: Mapping[str, Any]) -> Task:
+    try:
+        return load(path, **settings)
+    except TaskError:
+        if path.suffix.lower() != ".py":
+            raise
+    raise DataError(
+        f"{path} is Python, which terpy never runs; import it and call its run(...), "
+        "or save the program as FILE.terpy or FILE.safetensors"
+    )
 
 
 def _result(archive: Archive, path: Path, nets: Nets, settings: Mapping[str, Any]) -> Result:

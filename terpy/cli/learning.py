@@ -25,7 +25,8 @@ from terpy.runtime.budget import Progress
 
 @click.command()
 @o.together(o.task, o.data, o.method, o.timeout(60), o.effort)
-@o.together(o.output_file("--save", "FILE.terpy saves source; any other name, a model."), o.as_json)
+@o.output_file("--save", "FILE.terpy saves source; FILE.py, Python; any other name, a model.")
+@o.as_json
 def solve(
     task: str,
     settings: dict[str, str],

@@ -162,7 +162,7 @@ class Result:
         }
 
     def save(self, path: str | PathLike[str], *, force: bool = False) -> Path:
-        """Write the source if the name ends in `.terpy`, and otherwise a saved model.
+        """Write the source to `NAME.terpy`, a Python module to `NAME.py`, or else a saved model.
 
         Gives the path written: without `force`, another if `path` holds a better result.
         """

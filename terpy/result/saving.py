@@ -22,6 +22,7 @@ from terpy.task import Task
 from terpy.verify.learned import LearnedProgram
 
 KIND = "task"
+SOURCE, PYTHON = ".terpy", ".py"
 GRADES = {"trained": Grade.UNRANKED, "fits": Grade.FITS, "verified": Grade.VERIFIED}
 
 
@@ -42,9 +43,13 @@ class Saver:
         rename: Mapping[str, str] | None = None,
     ) -> None:
         path = as_path(path, "the place to save")
-        self.as_source = path.suffix.lower() == ".terpy"
-        if self.as_source and task.program.nets:
+        self.suffix = path.suffix.lower()
+        if self.suffix == SOURCE and task.program.nets:
             raise TerpyError("source cannot hold a network's weights; save to FILE.safetensors")
+        if self.suffix == PYTHON:
+            from terpy.language.export import check_exportable
+
+            check_exportable(task.program)
         resumed = resumes is not None and path.exists() and is_same_file(path, Path(resumes))
         planned = _contents(task.name, text_digest(task.source_alone))
         identify = partial(_identify, task)
@@ -62,11 +67,11 @@ class Saver:
         self, program: LearnedProgram, record: Mapping[str, Any], training: Archive | None = None
     ) -> Path:
         """`record` is `Result.record()`, and `training` is what resuming needs."""
-        if self.as_source:
+        if self.suffix in (SOURCE, PYTHON):
             task = program.task
             facts = task.name, text_digest(task.source_alone), record["status"], record["cost"]
-            contents = _contents(*facts, text_digest(program.source))
-            text = with_header(program.source, *facts)
+            source = program.source if self.suffix == SOURCE else _python(program, record["status"])
+            contents, text = _contents(*facts, text_digest(source)), with_header(source, *facts)
             return self.destination.write(contents, lambda file: file.write(text.encode()))
         archive = _archive(program, record, training or Archive(KIND, {}, {}))
         return self.destination.write(_archive_contents(archive), archive.write)
@@ -88,6 +93,12 @@ def files_read(
 
                 yield from (path / file for file in picture_files(path))
         yield from pictures_read(source, task.program, rename)
+
+
+def _python(program: LearnedProgram, status: str) -> str:
+    from terpy.language.export import python_module  # Most commands start faster without it.
+
+    return python_module(program.task.program, program.values, program.task.name, status)
 
 
 def _archive(program: LearnedProgram, record: Mapping[str, Any], extra: Archive) -> Archive:
@@ -123,12 +134,12 @@ def _identify(task: Task, path: Path) -> Contents | None:
         if is_archive(path):
             with opening(path):
                 return _archive_contents(read_archive(path))
-        if path.suffix.lower() != ".terpy":
+        if path.suffix.lower() not in (SOURCE, PYTHON):
             return None
         text = read_text(path)
         if header := read_header(text):
             return _contents(*header[1:], text_digest(header[0]))
-        if _is_bare_source(text, task):
+        if path.suffix.lower() == SOURCE and _is_bare_source(text, task):
             # It does not say how good it is, or of which revision, so it is never simply replaced.
             return _contents(task.name, "", "fits", None, text_digest(text))
     except TerpyError:

@@ -1,4 +1,4 @@
-"""The comment on a saved source's first line, by which a later save knows it and its status."""
+"""The first line of a saved source or module, by which a later save knows it and its status."""
 
 import json
 import re
@@ -15,7 +15,9 @@ def with_header(source: str, name: str, revision: str, status: str, cost: int | 
     # Learned by terpy for "copy" (revision 5e1f): verified, cost 3; checksum ...
     y = x
     """
-    facts = f"# Learned by terpy for {json.dumps(name)} (revision {revision}): {status}"
+    # Python would take "coding: x" on a first line for the encoding of the file.
+    quoted = re.sub("(?<=coding)[:=]", lambda mark: f"\\u{ord(mark[0]):04x}", json.dumps(name))
+    facts = f"# Learned by terpy for {quoted} (revision {revision}): {status}"
     facts += "" if cost is None else f", cost {cost}"
     return f"{facts}; checksum {text_digest(facts + source)}\n{source}"
 

@@ -175,6 +175,8 @@ class RuleSet:
 def rules_destination(
     path: Path, target: str, inputs: Iterable[Path] = (), force: bool = False
 ) -> Destination:
+    if path.suffix.lower() == ".py":
+        raise DataError(f"rules cannot be saved as Python, as {path} asks; use FILE.safetensors")
     return Destination(path, _contents(target), _identify, inputs, force)
 
 

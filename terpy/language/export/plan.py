@@ -1,0 +1,104 @@
+"""Which loops are unrolled, and which arrays become a variable for each cell.
+
+Specialising starts with every loop kept. When it finds that unrolling one would make a learned
+choice a constant, or that an array must be a list after all, it notes that here and starts again.
+"""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from terpy.language import typed as t
+from terpy.language.export.residual import Term
+from terpy.language.types import Array, cell_count
+
+MOST_ROUNDS = 256
+"""Of an unrolled loop, and cells of an array that it works on."""
+MOST_CELLS = 16
+"""Of any other array that is split into variables, or written out in place."""
+MOST_WORK = 200_000
+"""Nodes visited in all attempts together, which bounds the time to a few seconds."""
+
+
+class Restart(Exception):  # noqa: N818
+    """The plan has changed."""
+
+
+class TooMuchWorkError(Exception):
+    pass
+
+
+class Plan:
+    """A `literal` one unrolls, splits and inlines nothing, so its result is as long as the task."""
+
+    def __init__(self, body: t.Block, literal: bool) -> None:
+        nodes = list(t.walk(body))
+        self.literal = literal
+        self.work = 0
+        self.calls = Counter(node.function for node in nodes if isinstance(node, t.Call))
+        self.cellwise = {n.symbol for n in nodes if isinstance(n, t.Assign) and n.indices}
+        """The arrays whose cells are assigned."""
+        self.unrolled: set[t.Node] = set()
+        self.rolled: set[t.Node] = set()
+        """The `while` loops whose conditions proved to depend on data."""
+        self.registers: set[t.Symbol] = set()
+        """The variables of the loops that read learned choices."""
+        self.lists: set[t.Symbol] = set()
+        """The arrays with an index that is not a constant."""
+
+    def spend(self) -> None:
+        self.work += 1
+        if self.work > MOST_WORK and not self.literal:
+            raise TooMuchWorkError
+
+    def is_split(self, symbol: t.Symbol) -> bool:
+        """Whether a variable or an output is always held cell by cell."""
+        if not self.may_split(symbol):
+            return False
+        small = cell_count(symbol.type) <= MOST_CELLS
+        return symbol in self.registers or (small and symbol in self.cellwise)
+
+    def may_split(self, symbol: t.Symbol) -> bool:
+        fits = isinstance(symbol.type, Array) and cell_count(symbol.type) <= MOST_ROUNDS
+        return fits and not self.literal and symbol not in self.lists
+
+    def may_unroll(self, over: Array) -> bool:
+        return not (self.literal or over.ragged) and over.length <= MOST_ROUNDS
+
+    def note_choice(self, loops: frozenset[t.Node] | None) -> None:
+        """A learned table is read at a place that unrolling these loops would fix."""
+        if loops and not loops <= self.unrolled:
+            self.unrolled |= loops
+            self.registers.update(*map(_variables, loops))
+            self.lists.clear()
+            raise Restart
+
+    def note_index(self, symbol: t.Symbol, loops: frozenset[t.Node] | None) -> None:
+        """An array that is held cell by cell has an index that is not yet a constant."""
+        in_machine = symbol in self.registers or (self.unrolled and symbol not in self.cellwise)
+        if in_machine and loops and not loops <= self.unrolled:
+            self.unrolled |= loops
+        else:
+            assert symbol not in self.lists, symbol
+            self.lists.add(symbol)
+        raise Restart
+
+    def roll(self, loop: t.While) -> Restart:
+        self.unrolled.remove(loop)
+        self.rolled.add(loop)
+        return Restart()
+
+
+def loops_of(terms: Iterable[Term]) -> frozenset[t.Node] | None:
+    """The loops whose unrolling would make these terms constants, if any would."""
+    found = frozenset[t.Node]()
+    for variable in (variable for term in terms for variable in term.variables):
+        if variable.loops is None:
+            return None
+        found |= variable.loops
+    return found
+
+
+def _variables(loop: t.Node) -> list[t.Symbol]:
+    declared = [node.symbol for node in t.walk(loop) if isinstance(node, t.Declare)]
+    symbols = [used for used in (*loop.uses, *declared) if isinstance(used, t.Symbol)]
+    return [symbol for symbol in symbols if symbol.role in ("var", "output")]

@@ -1,0 +1,113 @@
+"""Partial evaluation: a program and the values of its params to the residual function `run`."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import partial
+
+from terpy.language import syntax as s
+from terpy.language import typed as t
+from terpy.language.diagnostics import NOWHERE
+from terpy.language.export import arrays, rules, terms, variables
+from terpy.language.export import residual as r
+from terpy.language.export.context import Context, State
+from terpy.language.export.naming import is_parameter_name
+from terpy.language.export.plan import MOST_CELLS, Plan, Restart
+from terpy.language.export.residual import Term, Variable
+from terpy.language.types import (
+    BROKEN,
+    Array,
+    Enum,
+    Type,
+    Value,
+    cell_count,
+    cell_type,
+    discrete_cell,
+    shape,
+)
+
+
+class Constants:
+    """Gives each constant array one table, with the name that the task has for it.
+
+    `learned` has every unknown's value by name, and so also those that `choose(T)` was filled with.
+    """
+
+    def __init__(self, program: t.Program, learned: Mapping[str, Value]) -> None:
+        names = (node for node in s.walk(program.syntax) if isinstance(node, s.Name))
+        self.names = {name.span: name.text for name in names if name.span != NOWHERE}
+        self.learned = set(learned.values())
+        self.terms: dict[tuple[int, Type], Term] = {}
+
+    def __call__(self, node: t.Constant) -> Term:
+        if not isinstance(node.type, Array):
+            return terms.constant(node.literal, node.type)
+        key = id(node.literal), node.type
+        if key not in self.terms:
+            name, learned = self.names.get(node.span), node.literal in self.learned
+            if name or learned or cell_count(node.type) > MOST_CELLS:
+                self.terms[key] = arrays.table(name or "table", node.literal, node.type, learned)
+            else:
+                self.terms[key] = arrays.literal(node.literal, node.type)
+        return self.terms[key]
+
+
+def specialise(program: t.Program, learned: Mapping[str, Value], literal: bool) -> r.Function:
+    plan, constants = Plan(program.body, literal), Constants(program, learned)
+    symbols = (unknown.symbol for unknown in program.unknowns)
+    params = {p: arrays.table(p.name, learned[p.name], p.type, learned=True) for p in symbols}
+    given = tuple(Variable(port.name) for port in program.inputs)
+    by_keyword = all(is_parameter_name(port.name) for port in program.inputs)
+    parameters = given if by_keyword else (Variable("inputs"),)
+    while True:
+        context = Context(plan, State(dict(params)), constants, rules.expression, rules.statement)
+        if not by_keyword:
+            names = [terms.text(port.name) for port in program.inputs]
+            values = terms.call("_named", BROKEN, terms.read(parameters[0], BROKEN), *names)
+            context.emit(r.Assign((values,), given, effect=True))
+        with suppress(Restart):
+            state = context.attempt(context.state, partial(_run, context, program, given))
+            return r.Function("run", parameters, state.code)
+
+
+def _run(context: Context, program: t.Program, given: tuple[Variable, ...]) -> None:
+    for port, raw in zip(program.inputs, given, strict=True):
+        valid = Variable(port.name)
+        context.emit(r.Assign((_validated(port, terms.read(raw, BROKEN)),), (valid,), effect=True))
+        context.values[port] = terms.read(valid, port.type)
+    for port in program.outputs:
+        variables.declare_output(context, port)
+    context.statement(program.body)
+    outputs = tuple(_for_users(variables.read(context, port)) for port in program.outputs)
+    names = tuple(port.name for port in program.outputs)
+    context.emit(r.Return((Term("dict", BROKEN, outputs, names),)))
+
+
+def _validated(port: t.Symbol, raw: Term) -> Term:
+    cell = discrete_cell(port.type)
+    if isinstance(cell, Enum):
+        helper, details = "_member", [_members(cell)]
+    elif cell.boolean:
+        helper, details = "_boolean", []
+    else:
+        helper, details = "_integer", [terms.number(cell.low), terms.number(cell.high)]
+    if lengths := [terms.number(length) for length in shape(port.type)]:
+        details = [arrays.array_of(lengths, BROKEN), Term("helper", BROKEN, value=helper), *details]
+        helper = "_array"
+    return terms.call(helper, port.type, terms.text(port.name), raw, *details)
+
+
+def _for_users(output: Term) -> Term:
+    """With enum members by name, and in lists of its own."""
+    if isinstance(kind := cell_type(output.type), Enum):
+
+        def name(cell: Term) -> Term:
+            if cell.is_constant:
+                return terms.text(kind.members[cell.value])
+            return Term("index", BROKEN, (_members(kind), cell))
+
+        return arrays.map_cells(output, name)
+    return arrays.fresh(output)
+
+
+def _members(kind: Enum) -> Term:
+    return Term("members", BROKEN, value=kind)

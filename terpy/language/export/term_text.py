@@ -1,0 +1,192 @@
+"""Terms as Python, with the brackets that precedence needs and a few that readers do."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from terpy.language.export import residual as r
+from terpy.language.export.helpers import HELPERS
+from terpy.language.export.layout import Group, Text, spaced
+from terpy.language.export.naming import Names
+from terpy.language.export.residual import Term
+from terpy.language.types import Array, Enum, Int, Type, Value, shape
+
+LEVELS = [
+    *(["if"], ["or"], ["and"], ["not"], ["==", "!=", "<", "<=", ">", ">=", "in", "is", "within"]),
+    *(["|"], ["^"], ["&"], ["<<", ">>"], ["+", "-"], ["*", "//", "%", "fill"]),
+    *(["negative", "invert"], ["**"]),
+]
+PRECEDENCE = {form: level for level, forms in enumerate(LEVELS) for form in forms}
+ATOM = len(LEVELS)
+PREFIXES = {"not": "not ", "negative": "-", "invert": "~"}
+BRACKETS = {"list": ("[", "]"), "tuple": ("(", ")"), "pair": ("", "")}
+BITWISE = ("|", "^", "&", "<<", ">>")
+
+
+@dataclass
+class Globals:
+    """What the code printed so far refers to, in the order of first use."""
+
+    names: Names = field(default_factory=Names)
+    members: dict[Enum, dict[int, str]] = field(default_factory=dict)
+    tables: dict[str, Text] = field(default_factory=dict)
+    functions: list[r.Function] = field(default_factory=list)
+    helpers: set[str] = field(default_factory=set)
+
+    def function(self, function: r.Function | str) -> str:
+        if isinstance(function, str):
+            self.helpers |= {function} & HELPERS.keys()
+            return function
+        if function not in self.names.globals:
+            self.functions.append(function)
+        return self.names.of_global(function, function.name)
+
+    def table(self, table: r.Table) -> str:
+        name = self.names.of_global(table, table.name.upper())
+        if name not in self.tables:
+            self.tables[name] = self.literal(table.cells, table.type)
+        return name
+
+    def member_names(self, kind: Enum) -> str:
+        name = self.names.of_global(kind, f"{kind.name}_names".upper())
+        self.tables.setdefault(name, listed(map(quoted, kind.members)))
+        return name
+
+    def literal(self, value: Value, kind: Type) -> Text:
+        if value is None:
+            return "None"
+        if isinstance(kind, Array):
+            return listed(self.literal(item, kind.item) for item in value)
+        if isinstance(kind, Enum):
+            name = self.names.of_global((kind, value), kind.members[value].upper())
+            return self.members.setdefault(kind, {}).setdefault(value, name)
+        return str(bool(value)) if isinstance(kind, Int) and kind.boolean else number(int(value))
+
+
+def quoted(text: str) -> str:
+    """JSON's escapes are Python's too."""
+    return json.dumps(text, ensure_ascii=False)
+
+
+def number(value: int, as_mask: bool = False) -> str:
+    size, sign = abs(value), "-" * (value < 0)
+    if size >= 2**16 and size.bit_count() == 1 and not as_mask:
+        return f"{sign}2**{size.bit_length() - 1}"
+    all_ones = size >= 2**16 - 1 and size & (size + 1) == 0
+    return f"{sign}0x{size:X}" if all_ones or size >= (255 if as_mask else 2**31) else str(value)
+
+
+def listed(items: Iterable[Text]) -> Group:
+    return Group("[", tuple(items), "]")
+
+
+def called(name: str, *arguments: Text) -> Group:
+    return Group(f"{name}(", arguments, ")")
+
+
+def bracketed(text: Text, opening: str = "(", closing: str = ")") -> Group:
+    return Group(opening, (text,), closing, commas=False)
+
+
+@dataclass
+class TermPrinter:
+    module: Globals
+    names: dict[r.Variable, str]
+
+    def text(self, term: Term) -> Text:
+        form, parts, value = term.form, term.parts, term.value
+        match form:
+            case "constant":
+                return self.module.literal(value, term.type)
+            case "variable":
+                return self.names[value]
+            case "table":
+                return self.module.table(value)
+            case "members":
+                return self.module.member_names(value)
+            case "helper":
+                return self.module.function(value)
+            case "text":
+                return quoted(value)
+            case "list" | "tuple" | "pair":
+                opening, closing = BRACKETS[form]
+                return Group(opening, tuple(map(self.text, parts)), closing)
+            case "dict":
+                pairs = zip(value, map(self.text, parts), strict=True)
+                return Group("{", tuple((f"{quoted(key)}: ", item) for key, item in pairs), "}")
+            case "index":
+                return self.operand(parts[0], ATOM), bracketed(self.text(parts[1]), "[", "]")
+            case "copy":
+                copier = "list" if len(shape(term.type)) == 1 else "_copy"
+                return called(self.module.function(copier), self.text(parts[0]))
+            case "range":
+                return called("list", self.iterable(term))
+            case "fill" if isinstance(parts[0].type, Array):
+                return bracketed(spaced(self.text(parts[0]), f"for _ in range({value})"), "[", "]")
+            case "fill":
+                return listed([self.text(parts[0])]), f" * {value}"
+            case "comprehension":
+                return bracketed(self.generator(term), "[", "]")
+            case "call" if value in ("sum", "min", "max", "any", "all"):
+                return bracketed(self.argument(parts[0]), f"{value}(")
+            case "call" | "perform" | "min" | "max" | "abs":
+                return called(self.module.function(value or form), *map(self.text, parts))
+        return self.operation(term)
+
+    def argument(self, term: Term) -> Text:
+        return self.generator(term) if term.form == "comprehension" else self.iterable(term)
+
+    def generator(self, term: Term) -> Text:
+        over, item = term.parts
+        name = self.names[term.value] if term.value in item.variables else "_"
+        source = self.iterable(over)
+        source = bracketed(source) if over.form == "if" else source
+        return spaced(self.text(item), (f"for {name} in ", source))
+
+    def iterable(self, term: Term) -> Text:
+        if term.form != "range":
+            return self.text(term)
+        first, stop = map(self.text, term.parts)
+        if term.value != 1:
+            return called("range", first, stop, number(term.value))
+        return called("range", stop) if first == "0" else called("range", first, stop)
+
+    def operation(self, term: Term) -> Text:
+        form, parts, level = term.form, term.parts, PRECEDENCE[term.form]
+        if form == "not" and parts[0].form in ("in", "is"):
+            left, right = (self.operand(part, PRECEDENCE["|"]) for part in parts[0].parts)
+            return spaced(left, ("not in " if parts[0].form == "in" else "is not ", right))
+        if form in PREFIXES:
+            return PREFIXES[form], self.operand(parts[0], level + 1)
+        if form == "if":
+            test, yes = (self.operand(part, level + 1) for part in parts[:2])
+            return spaced(yes, ("if ", test), ("else ", self.text(parts[2])))
+        if form == "within":
+            low, value, high = (self.operand(part, level + 1) for part in parts)
+            return spaced(low, ("<= ", value), ("< ", high))
+        first, *others = (self.side(term, position) for position in range(len(parts)))
+        if form == "**":
+            return first, " ** ", others[0]
+        chained = isinstance(first, Group) and not first.opening and parts[0].form == form
+        items = first.items if chained and isinstance(first, Group) else (first,)
+        return spaced(*items, *((f"{form} ", other) for other in others))
+
+    def side(self, term: Term, position: int) -> Text:
+        """An operand of a binary operator."""
+        form, part, level = term.form, term.parts[position], PRECEDENCE[term.form]
+        if form in ("&", "|", "^") and part.is_constant and part.value > 1:
+            return number(part.value, as_mask=True)
+        # Few readers know how these bind against their neighbours.
+        if form in ("and", "or") and part.form in ("and", *BITWISE):
+            return self.operand(part, ATOM)
+        if form in BITWISE and (position or part.form != form):
+            return self.operand(part, PRECEDENCE["negative"])
+        from_left = position == 0 and form != "**" and level != PRECEDENCE["=="]
+        return self.operand(part, level if from_left else level + 1)
+
+    def operand(self, term: Term, least: int) -> Text:
+        text, level = self.text(term), PRECEDENCE.get(term.form, ATOM)
+        if isinstance(text, str) and term.is_constant:
+            level = PRECEDENCE["negative"] if text[0] == "-" else level
+            level = min(level, PRECEDENCE["**"]) if "**" in text else level
+        return text if level >= least else bracketed(text)
