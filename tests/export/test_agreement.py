@@ -137,6 +137,21 @@ def test_where_python_differs(name):
     assert "fault" not in checked(PORTS + NEVER_FAULT[name]).outcomes
 
 
+def test_random_expressions_of_a_grammar():
+    task = terpy.parse("""
+input a, b: int(2 ** 64)
+output y: int(2 ** 64)
+grammar f(p: int(2 ** 64), q: int(2 ** 64)) -> int(2 ** 64) limit 6:
+    e: int(2 ** 64) = choose(p, q, 1, e + e, e & e, e // e, e >> 1, e if c else e)
+    c: bool = choose(e <= e, not c)
+y = f(a, b) ^ f(b, a)
+minimize size(f)
+""")
+    rng = random.Random(0)
+    for _ in range(30):
+        check_agreement(random_program(task, rng), rng, runs=5)
+
+
 def test_outputs_share_no_list():
     text = "input i: bool\noutput y, z, w: int(3)[2, 2]\nparam p: int(3)[2]\n"
     module = checked(text + "y = [p, p]\nz = y\nz[i, i] = 1\nw = z")

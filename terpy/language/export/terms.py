@@ -170,6 +170,8 @@ def _simplified(term: Term) -> Term:
         return _comparison(term)
     if left.is_constant and left.value == LEFT_IDENTITIES.get(operator):
         return right
+    if operator == "-" and left == number(0):
+        return replace(term, form="negative", parts=(right,))
     if operator == "+" and right.form == "*" and integer(right.parts[0]).size == 1:
         weight, value = integer(right.parts[0]).low, right.parts[1]
         if weight < 0:
