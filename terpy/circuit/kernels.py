@@ -25,3 +25,12 @@ def borrowing_kernel(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """A piece of a kernel that is too small to be worth a call."""
     return cast(Function, njit(inline="always")(function))
+
+
+def subroutine(function: Function) -> Function:
+    """A larger piece of a borrowing kernel, which only kernels can call.
+
+    LLVM inlines it, far sooner than Numba would, and nothing is compiled to unpack its arguments.
+    """
+    hidden: dict[str, Any] = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(Function, njit(forceinline=True, **hidden)(function))

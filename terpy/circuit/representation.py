@@ -58,7 +58,7 @@ def role_of(unknown: t.Unknown) -> LeafRole:
 
 def for_module(program: t.Program) -> Iterator[Representation]:
     """Those to try, in order."""
-    if not (wide := _has_wide_leaves(program)):
+    if not (wide := _has_wide_leaves(program) or _has_dear_slots(program)):
         yield ONE_HOT
     if wide or _most_pairs(program) > WIDE.most_pairs:
         yield WIDE
@@ -67,7 +67,8 @@ def for_module(program: t.Program) -> Iterator[Representation]:
 def for_search(program: t.Program) -> Iterator[Representation]:
     """The same ones for the body and the spec, so that a miter can join their ports."""
     plain = not (program.nets or program.pools)
-    if plain and (_has_wide_leaves(program) or _most_pairs(program) > HEAVY_PAIRS):
+    is_wide = _has_wide_leaves(program) or _has_dear_slots(program)
+    if plain and (is_wide or _most_pairs(program) > HEAVY_PAIRS):
         yield COMPACT
     yield from for_module(program)
 
@@ -75,6 +76,11 @@ def for_search(program: t.Program) -> Iterator[Representation]:
 def _has_wide_leaves(program: t.Program) -> bool:
     symbols = (*program.inputs, *program.outputs, *(each.symbol for each in program.unknowns))
     return any(_size(symbol.type) > limits.VALUES for symbol in symbols)
+
+
+def _has_dear_slots(program: t.Program) -> bool:
+    """Every slot of a grammar pays for every table, so they are dear much sooner."""
+    return bool(program.grammars) and _most_pairs(program) > COMPACT.most_pairs
 
 
 @lru_cache(maxsize=1)

@@ -10,8 +10,12 @@ from terpy.circuit.copying import copies
 from terpy.circuit.ir import FIRST_LEAF, ONE, Circuit, Nodes, as_nodes
 from terpy.circuit.layout import Layout, Leaves, OpenCells
 from terpy.circuit.lowering import Lowered
+from terpy.circuit.pruning import pruned
+from terpy.language import limits
 from terpy.language import typed as t
 from terpy.language.choices import open_counts
+
+ALL_BITS = limits.INTEGER_BITS + 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +50,13 @@ class Space:
     def size(self) -> int:
         """What one evaluation of the circuit costs, in terms."""
         return max(self.circuit.terms, self.circuit.leaves + len(self.circuit.roots), 1)
+
+    def low_bits(self, depth: int) -> Circuit:
+        """The circuit for only so many bits of each wide output. The other bits' roots are 1."""
+        is_low = self.layout.significance < depth
+        if is_low.all():
+            return self.circuit
+        return pruned(self.circuit, as_nodes(np.where(is_low, self.circuit.roots, ONE)))
 
     @property
     def places(self) -> NDArray[np.intp]:

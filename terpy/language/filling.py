@@ -104,10 +104,9 @@ class Filling:
         return s.rewrite(block, self.size)
 
     def size(self, node: s.Node) -> s.Expression | None:
-        if isinstance(node, s.Call) and node.name.text == "size":
-            for syntax, decoding in self.decodings.items():
-                if node.span in decoding.grammar.size_sites and node.arguments == (syntax.name,):
-                    return s.Number(len(decoding.in_use))
+        for decoding in self.decodings.values():
+            if isinstance(node, s.Call) and decoding.grammar.is_size(node):
+                return s.Number(len(decoding.in_use))
         return None
 
     def constants(self, params: s.Variables) -> Iterator[s.Statement]:

@@ -8,6 +8,7 @@ from terpy.language import syntax as s
 from terpy.language import typed as t
 from terpy.language.choices import candidate_of, values_of
 from terpy.language.productions import (
+    WHOLE,
     Grammar,
     Pointer,
     Position,
@@ -122,6 +123,26 @@ def expression(whole: Derivation) -> s.Expression:
     return trees[whole]
 
 
+def is_whole(program: t.Program) -> bool:
+    """Whether the program's slots can hold every expression that its grammars allow."""
+    has_all = program.capacity.most_gates == WHOLE.most_gates
+    return all(has_all and grammar.levels == grammar.limit for grammar in program.grammars)
+
+
+def is_cost_its_size(program: t.Program) -> bool:
+    """Whether the task has one grammar, and minimises just the size of that."""
+    costs = (item.cost for item in program.syntax if isinstance(item, s.Minimize))
+    return len(program.grammars) == 1 and any(
+        isinstance(cost, s.Call) and program.grammars[0].is_size(cost) for cost in costs
+    )
+
+
+def holds_the_cheapest(program: t.Program) -> bool:
+    """Whether no expression that the slots cannot hold is cheaper than one that they can."""
+    has_all = program.capacity.most_gates == WHOLE.most_gates
+    return is_whole(program) or (has_all and is_cost_its_size(program))
+
+
 def sizes(program: t.Program, candidate: Sequence[int]) -> list[int]:
     """Of each grammar's expression."""
     values = _by_name(values_of(program, candidate))
@@ -136,7 +157,9 @@ def carried(source: t.Program, candidate: Sequence[int], target: t.Program) -> l
     values = _by_name(values_of(source, candidate))
     kept = {u.symbol.name: values[u.symbol.name] for u in target.unknowns if not u.is_in_grammar}
     for old, new in zip(source.grammars, target.grammars, strict=True):
-        kept.update(_placed(Decoding(old, values).derivation, new))
+        # Several sorts can hold more than the levels, in a candidate that the limit rules out.
+        if (whole := Decoding(old, values).derivation).size <= new.levels:
+            kept.update(_placed(whole, new))
     return candidate_of(target, kept)
 
 

@@ -161,3 +161,13 @@ class Grammar:
     @property
     def name(self) -> str:
         return self.syntax.name.text
+
+    @property
+    def holders(self) -> list[Slot | Pointer]:
+        """All that has a `choice`."""
+        operands = (pointer for slot in self.slots for pointer in slot.operands.values())
+        return [*self.slots, *operands, self.root]
+
+    def is_size(self, call: s.Call) -> bool:
+        """Whether this is `size` of this grammar, and no function of the task's own."""
+        return call.span in self.size_sites and call == s.Call(s.Name("size"), (self.syntax.name,))

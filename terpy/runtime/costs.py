@@ -12,6 +12,8 @@ COUNTED_ROOT = 5e-9
 """Adding one root to each lane's count of misses."""
 MUTATION = 15e-9
 """Proposing and judging one lane's change."""
+EDIT = 1.5e-7
+"""The same, where the change is an edit of an expression."""
 COPIED_CELL = 1.5e-9
 DRAWN_CELL = 4e-9
 """Making and packing one cell of one draw."""

@@ -10,6 +10,7 @@ from terpy.circuit.vectors import BIT_LANES, WORDS
 from terpy.runtime import costs
 from terpy.search.lanes import (
     COUNTER_BITS,
+    RESOLUTION,
     affordable,
     count_misses,
     lay_out,
@@ -36,7 +37,6 @@ MOST_CHALLENGES = 0.15
 PATIENCE = 2000
 """The steps without progress after which all chains start again. Each new start waits longer."""
 MORE_PATIENCE = 1.3
-RESOLUTION = 2**30
 
 
 class Anneal(Searcher):

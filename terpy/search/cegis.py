@@ -6,15 +6,26 @@ import numpy as np
 from numpy.typing import NDArray
 
 from terpy.circuit.ir import Nodes
-from terpy.circuit.space import Space
+from terpy.circuit.space import ALL_BITS, Space
+from terpy.data.examples import NO_EXAMPLES
+from terpy.language import grammars
 from terpy.runtime.budget import StoppedError
 from terpy.search.exchange import Exchange
+from terpy.search.expressions.rewrite import Rewrite
 from terpy.search.portfolio import Portfolio
 from terpy.search.problem import Problem
-from terpy.search.searcher import Finding
-from terpy.search.tidy import tidied
+from terpy.search.searcher import Finding, Setup
+from terpy.search.tidy import compacted, tidied
 from terpy.verify.verifier import SMALL_SHARE, Check, Verifier
 
+LOW_BITS = 5
+"""Of a wide output, at first. Sums and products need no higher bits of their operands for those."""
+SAVING = 2.0
+"""The other bits are left out only if that makes the circuit so many times smaller."""
+MOST_COMPARED = 512
+"""Of the examples that refute a candidate, in looking for the one that takes the fewest bits."""
+SHRINKS, SHRINKING, LEAST_SHRINKING = 4, 0.05, 0.005
+"""The tries at a shorter expression; and each one's share of the work so far, and least seconds."""
 FIRST_EXAMPLES = 8
 FIRST_TERMS = (15_000, 500_000)
 """The first examples are more, or fewer, if that keeps the circuit between these sizes."""
@@ -40,7 +51,7 @@ class Found:
 
 
 class Cegis:
-    def __init__(self, verifier: Verifier) -> None:
+    def __init__(self, verifier: Verifier, earlier: "Cegis | None" = None) -> None:
         self.verifier, self.known, self.budget = verifier, verifier.known, verifier.budget
         self.incumbent: Found | None = None
         """The cheapest candidate whose check has ended, and that no known example refutes."""
@@ -49,39 +60,59 @@ class Cegis:
         self.infeasible = False
         self.unproved: int | None = None
         """The cost of a cheaper program that could be neither proved nor refuted."""
-        self.least_cost = min(self.known.space.layout.bounds, default=None)
+        self.least_cost = verifier.least_cost
         self.work = 0.0
-        least, most = (size // (self.known.space.size + 1) + 1 for size in FIRST_TERMS)
+        self.depth, size = _first_depth(self.known.space)
+        """How many low bits of its wide outputs an example observes, unless it must see more."""
+        least, most = (terms // (size + 1) + 1 for terms in FIRST_TERMS)
         count = min(max(FIRST_EXAMPLES, least), most)
-        self.rows: list[int] = verifier.rng.permutation(len(self.known.examples))[:count].tolist()
-        examples = self.known.examples[self.rows]
-        self.problem = Problem(self.known.space, examples, None, self.budget.check)
+        self.rows: list[int] = []
+        self.depths: list[int] = []
+        self.problem = Problem(self.known.space, NO_EXAMPLES, None, self.budget.check)
+        if earlier and len(earlier.rows) >= count:
+            self._observe(earlier.rows, earlier.depths)
+        else:
+            rows = verifier.rng.permutation(len(self.known.examples))[:count].tolist()
+            self._observe(rows, [self.depth] * len(rows))
 
     @property
     def best(self) -> Found | None:
         return self.incumbent or self.nearest
 
-    def start(self, method: str) -> None:
-        """Try the plainest candidate, which also settles a task with nothing to choose."""
-        plainest = np.zeros(len(self.known.space.cells), np.int32)
-        refuting = self._consider(plainest, method)
+    @property
+    def is_unsatisfiable(self) -> bool:
+        """Whether nothing fits the task, where `infeasible` is only about these slots."""
+        return self.infeasible and grammars.is_whole(self.known.space.program)
+
+    def start(self, method: str, found: "Cegis | None" = None) -> None:
+        """Try the plainest candidate, which also settles a task with nothing to choose.
+
+        Or else try the best of a search of the same task at another capacity.
+        """
+        space = self.known.space
+        plainest = np.zeros(len(space.cells), np.int32)
+        if found and found.best:
+            other, method = found.known.space, found.best.method
+            candidate = other.candidate(found.best.check.values)
+            plainest = space.values(grammars.carried(other.program, candidate, space.program))
+        check = self._consider(plainest, method)
         if len(plainest):
-            if len(refuting) and not self.problem.misses(plainest[None])[0]:
-                self._add_counterexamples([refuting])
+            if len(check.wrong) and not self.problem.misses(check.values[None])[0]:
+                self._add_counterexamples([check])
         elif self.incumbent:
             self.least_cost = self.incumbent.check.cost
         elif self.nearest and self.nearest.check.mistakes:
             self.infeasible = method in ("auto", "sat")
 
-    def run(self, portfolio: Portfolio, exchange: Exchange) -> None:
-        """Every rank sees the same findings, so each adds the same examples."""
-        while not (self._finished() or exchange.ended or self.budget.spent):
-            findings = exchange.share(portfolio.advance(self.problem, self.budget.steps_left))
-            self.budget.steps += max(finding.steps for finding in findings)
-            self.work += max(finding.work for finding in findings)
-            self._take(findings)
+    def advance(self, portfolio: Portfolio, exchange: Exchange) -> None:
+        """One round. Every rank sees the same findings, so each adds the same examples."""
+        findings = exchange.share(portfolio.advance(self.problem, self.budget.steps_left))
+        self.budget.steps += max(finding.steps for finding in findings)
+        self.work += max(finding.work for finding in findings)
+        self._take(findings)
 
-    def _finished(self) -> bool:
+    @property
+    def is_finished(self) -> bool:
         best = self.incumbent
         if best is None:
             return self.infeasible
@@ -100,24 +131,26 @@ class Cegis:
         best, refuting = min(findings, key=lambda finding: finding.misses), []
         for finding in [f for f in findings if f.misses == 0] or [best]:
             for values in finding.candidates:
-                wrong = self._consider(values, finding.method)
+                check = self._consider(values, finding.method)
                 if self.incumbent and self._is_settled(self.incumbent):
                     return
-                if finding.misses == 0 and len(wrong):
-                    refuting.append(wrong)
+                if finding.misses == 0 and len(check.wrong):
+                    refuting.append(check)
         self._add_counterexamples(refuting)
         note = f"{best.method}: {best.misses} wrong observations on {len(self.rows)} examples"
         self.budget.report(note + (f", cost {self.incumbent.check.cost}" if self.incumbent else ""))
 
-    def _consider(self, values: Nodes, method: str) -> NDArray[np.intp]:
-        """Keep the candidate if it is the best yet, and give the known examples that refute it."""
-        check, before = self.verifier.on_known(values), self.incumbent
+    def _consider(self, values: Nodes, method: str) -> Check:
+        """Keep the candidate if it is the best yet, and give its check."""
+        check, before = self.verifier.on_known(compacted(self.known.space, values)), self.incumbent
         if check.mistakes or (before and (check.cost or 0) >= (before.check.cost or 0)):
             self._note(check, method)
-            return check.wrong
+            return check
         # If the budget ends from here on, this is all that is known of the candidate.
         self.nearest = Found(check, method, self.work)
-        check = self.verifier.on_known(self._tidied(check))
+        check = self.verifier.on_known(
+            compacted(self.known.space, self._tidied(self._shrunk(check)))
+        )
         check = self.verifier.on_domain(check, 1.0 if check.cost is None else SMALL_SHARE)
         self.nearest = Found(check, method, self.work)
         if check.mistakes:
@@ -128,11 +161,24 @@ class Cegis:
             self.unproved = check.cost
         else:
             self._set_incumbent(self.nearest)
-        return check.wrong
+        return check
 
     def _note(self, check: Check, method: str) -> None:
         if not self.nearest or check.mistakes < self.nearest.check.mistakes:
             self.nearest = Found(check, method, self.work)
+
+    def _shrunk(self, check: Check) -> Check:
+        """With shorter expressions for the grammars, if some are right on the known examples."""
+        space, work = self.known.space, max(LEAST_SHRINKING, SHRINKING * self.work)
+        if not (space.program.grammars and len(space.cells)):
+            return check
+        rewrite = Rewrite(Setup(space, "anneal", self.verifier.rng))
+        for _ in range(SHRINKS):
+            other = self.verifier.on_known(rewrite.shrunk(self.problem, check.values, work))
+            if not other.mistakes:
+                return other if (other.cost or 0) <= (check.cost or 0) else check
+            self._add_counterexamples([other])
+        return check
 
     def _tidied(self, check: Check) -> Nodes:
         def is_as_good(values: Nodes) -> bool:
@@ -153,19 +199,39 @@ class Cegis:
         if bound != self.problem.cost_below:
             self.problem = replace(self.problem, cost_below=bound)
 
-    def _add_counterexamples(self, refuting: list[NDArray[np.intp]]) -> None:
-        """Add the examples that refute the most candidates."""
-        if not refuting:
+    def _add_counterexamples(self, refuted: list[Check]) -> None:
+        """Add the examples that refute the most candidates, with as few of their bits as do."""
+        if not refuted:
             return
-        votes = np.bincount(np.concatenate(refuting), minlength=len(self.known.examples))
-        votes[self.rows] = 0
+        refuting, depth = self._cheapest_refutations(refuted)
+        votes = np.bincount(refuting, minlength=len(self.known.examples))
+        votes[[row for row, seen in zip(self.rows, self.depths, strict=True) if seen >= depth]] = 0
         ranked = np.argsort(-(votes + self.verifier.rng.random(len(votes))))
-        self.rows += [row for row in ranked[: 1 + len(self.rows) // GROWTH].tolist() if votes[row]]
+        rows = [row for row in ranked[: 1 + len(self.rows) // GROWTH].tolist() if votes[row]]
         enough = _examples_to_pin_down(self.known.space)
-        if UNDERDETERMINED * len(self.rows) < enough:
-            others = self.verifier.rng.permutation(np.setdiff1d(ranked, self.rows))
-            self.rows += others[: enough - len(self.rows)].tolist()
-        self.problem = replace(self.problem, examples=self.known.examples[self.rows])
+        if UNDERDETERMINED * len(held := self.rows + rows) < enough:
+            others = self.verifier.rng.permutation(np.setdiff1d(ranked, held))
+            rows += others[: enough - len(held)].tolist()
+        self._observe(rows, [depth] * len(rows))
+
+    def _cheapest_refutations(self, refuted: list[Check]) -> tuple[NDArray[np.intp], int]:
+        if self.depth == ALL_BITS:
+            return np.concatenate([check.wrong for check in refuted]), ALL_BITS
+        pairs = [(check.values, check.wrong[:MOST_COMPARED]) for check in refuted]
+        needed = np.concatenate([self.known.depths_needed(*pair) for pair in pairs])
+        depth = max(self.depth, int(needed.min()))
+        return np.concatenate([rows for _, rows in pairs])[needed <= depth], depth
+
+    def _observe(self, rows: list[int], depths: list[int]) -> None:
+        self.rows, self.depths = self.rows + rows, self.depths + depths
+        examples = self.known.examples[self.rows]
+        self.problem = replace(self.problem, examples=examples, depths=np.array(self.depths))
+
+
+def _first_depth(space: Space) -> tuple[int, int]:
+    """How many low bits to observe at first, and the size of their circuit."""
+    low = space.low_bits(LOW_BITS).terms
+    return (LOW_BITS, low) if SAVING * low < space.circuit.terms else (ALL_BITS, space.size)
 
 
 def _examples_to_pin_down(space: Space) -> int:

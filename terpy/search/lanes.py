@@ -13,6 +13,8 @@ from terpy.runtime import costs
 from terpy.search.problem import Problem
 
 COUNTER_BITS = 24
+RESOLUTION = 2**30
+"""Of a random chance."""
 MOST_CELLS = 2**22
 """In all of one searcher's candidates, unless the user asks for more. Each slice lays them out."""
 

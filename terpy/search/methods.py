@@ -4,6 +4,7 @@ from terpy.errors import TerpyError, unknown_name
 from terpy.runtime.overhead import uncharged
 from terpy.search.anneal import Anneal
 from terpy.search.evolve import Evolve
+from terpy.search.expressions.rewrite import Rewrite
 from terpy.search.sat import Sat
 from terpy.search.searcher import Searcher, Setup
 
@@ -24,6 +25,8 @@ def check_method(name: str) -> None:
 
 
 def new_searcher(setup: Setup) -> Searcher:
+    if setup.method == "anneal" and setup.space.program.grammars:
+        return Rewrite(setup)
     if setup.method in WITHOUT_GRADIENT:
         return WITHOUT_GRADIENT[setup.method](setup)
     with uncharged():

@@ -37,8 +37,9 @@ class Portfolio:
     Work is reckoned from sizes, never from the clock, so a seed always gives the same rounds.
     """
 
-    def __init__(self, setup: Setup, threads: int) -> None:
-        self.setup = setup
+    def __init__(self, setup: Setup, threads: int, exits: ExitStack) -> None:
+        """`exits` is given what must be undone when the search ends."""
+        self.setup, self.exits = setup, exits
         affordable = max(1, ALL_THREADS_NODES // setup.space.circuit.nodes)
         self.threads = min(threads, setup.restarts or threads, affordable)
         if setup.device != "cpu" and setup.method not in WITHOUT_GRADIENT:
@@ -48,11 +49,7 @@ class Portfolio:
         self.entries = {name: Entry(share) for name, share in shares.items()}
         self.work = 0.0
         self.nearest: tuple[Problem, Finding] | None = None
-        self.exits = ExitStack()
         self.pool = self.exits.enter_context(ThreadPoolExecutor(self.threads))
-
-    def close(self) -> None:
-        self.exits.close()
 
     def advance(self, problem: Problem, most_steps: int) -> list[Finding]:
         name = min(self.entries, key=lambda name: self._behind(name, problem))

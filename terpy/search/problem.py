@@ -1,7 +1,7 @@
 """What the searchers work on: a few examples, put into the circuit as constants."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -13,7 +13,7 @@ from terpy.circuit.copying import copies, simplified
 from terpy.circuit.ir import FIRST_LEAF, ONE, Circuit, Nodes, as_nodes
 from terpy.circuit.layout import Leaves, Roots
 from terpy.circuit.pruning import pruned
-from terpy.circuit.space import Space
+from terpy.circuit.space import ALL_BITS, Space
 from terpy.circuit.tape import Tape
 from terpy.data.examples import Examples
 
@@ -28,6 +28,12 @@ class Problem:
     """A later problem's examples start with an earlier one's."""
     cost_below: int | None = None
     interrupt: Callable[[], None] = lambda: None
+    depths: NDArray[np.intp] | None = None
+    """For each example, how many low bits of its wide outputs are observed. By default, all."""
+
+    def only(self, rows: slice) -> "Problem":
+        depths = None if self.depths is None else self.depths[rows]
+        return replace(self, examples=self.examples[rows], depths=depths)
 
     @property
     def circuit(self) -> Circuit:
@@ -50,14 +56,16 @@ class Problem:
         inputs = layout.inputs.encode(layout.inputs.split(self.examples.cells(program.inputs)))
         bindings = layout.join_leaves(Leaves(choices, inputs, inputs[:0]))
         self.interrupt()
-        whole = copies(self.space.circuit, layout.choices.rows, as_nodes(bindings.T))
+        depths = np.full(count, ALL_BITS) if self.depths is None else self.depths
+        template = self.space.low_bits(int(depths.max(initial=0)))
+        whole = copies(template, layout.choices.rows, as_nodes(bindings.T))
         self.interrupt()
         observed = Roots(
             layout.outputs.encode(layout.outputs.split(self.examples.cells(program.outputs))),
             for_each_example(np.ones(layout.faults, np.bool_)),
             for_each_example(self._observed_bounds()),
         )
-        wanted = layout.join_roots(observed).T
+        wanted = layout.join_roots(observed).T & (layout.significance < depths[:, None])
         roots = whole.roots[wanted.ravel()]
         kept = np.sort(np.unique(roots, return_index=True)[1])
         kept = kept[roots[kept] != ONE]

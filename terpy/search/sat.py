@@ -1,7 +1,6 @@
 """Search by a SAT solver: the only method that can prove that no program exists."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
@@ -49,8 +48,7 @@ class Sat(Searcher):
         if (self.examples, self.bound) == (len(problem.examples), bound):
             return 0
         # A new bound alone still needs one example to carry it.
-        fresh = problem.examples[min(self.examples, len(problem.examples) - 1) :]
-        circuit = replace(problem, examples=fresh).boolean
+        circuit = problem.only(slice(min(self.examples, len(problem.examples) - 1), None)).boolean
         self.solver.require(self.solver.define(circuit))
         self.examples, self.bound = len(problem.examples), bound
         return encoding_work(circuit)

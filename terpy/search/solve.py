@@ -1,7 +1,7 @@
 """`solve`: find a program that fits exactly, check it, and report."""
 
 from collections.abc import Mapping
-from contextlib import closing, suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from os import PathLike
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from terpy.data.readers import ExampleSource
 from terpy.errors import TerpyError
+from terpy.language import grammars
 from terpy.language.admission import check_sizes
 from terpy.language.choices import open_counts
 from terpy.loading import Task, as_task
@@ -22,6 +23,7 @@ from terpy.runtime.signals import deferred_interrupt
 from terpy.search.advice import advice
 from terpy.search.cegis import Cegis
 from terpy.search.exchange import Exchange
+from terpy.search.growth import Growth
 from terpy.search.methods import WITHOUT_GRADIENT, check_method
 from terpy.search.portfolio import Portfolio
 from terpy.search.searcher import Setup
@@ -80,6 +82,7 @@ def solve(
     with deferred_interrupt(budget), reporting_memory():
         search = _search(verifier, options)
         program, evidence, method = _conclude(verifier, search, method)
+        verifier = search.verifier if search else verifier
         tips = advice(evidence, options.method, search)
 
     # The timeout is for the search, so a long file of held-out examples is still scored whole.
@@ -103,23 +106,20 @@ def solve(
 
 def _search(verifier: Verifier, options: Options) -> Cegis | None:
     """The search as it stood when it ended or was stopped; None if it had not begun."""
-    search, ranks, exchange = None, options.ranks, Exchange(options.ranks)
-    with suppress(StoppedError):
-        search = Cegis(verifier)
-        search.start(options.method)
-        setup = Setup(
-            verifier.known.space,
-            options.method,
-            np.random.default_rng([verifier.seed, 1, ranks.rank]),
-            options.restarts and max(1, (int(options.restarts) + ranks.rank) // ranks.size),
-            options.hardware.device,
-            verifier.budget.check,
-        )
-        if len(setup.space.cells):
-            with closing(Portfolio(setup, options.hardware.threads)) as portfolio:
-                search.run(portfolio, exchange)
+    ranks, exchange = options.ranks, Exchange(options.ranks)
+    rng = np.random.default_rng([verifier.seed, 1, ranks.rank])
+    restarts = options.restarts and max(1, (int(options.restarts) + ranks.rank) // ranks.size)
+
+    def new_portfolio(search: Cegis) -> Portfolio:
+        space, hardware = search.known.space, options.hardware
+        setup = Setup(space, options.method, rng, restarts, hardware.device, verifier.budget.check)
+        return Portfolio(setup, hardware.threads, exits)
+
+    growth = Growth(verifier, options.method, new_portfolio, exchange)
+    with suppress(StoppedError), ExitStack() as exits:
+        growth.run()
     exchange.leave()
-    return search
+    return growth.best
 
 
 def _conclude(
@@ -133,7 +133,9 @@ def _conclude(
     check = search.best.check
     if not check.mistakes and check.how == "sampled" and not search.incumbent:
         check = replace(check, cut_short=budget.cause)
-    program = verifier.program(check)
-    evidence = verifier.evidence(program, check, search.rows)
-    evidence = replace(evidence, infeasible=search.infeasible, least_cost=search.least_cost)
-    return program, evidence, "sat" if search.infeasible else search.best.method
+    program = search.verifier.program(check).carried_to(task)
+    evidence = search.verifier.evidence(program, check, search.rows)
+    part, infeasible = search.known.space.program, search.is_unsatisfiable
+    least_cost = search.least_cost if grammars.holds_the_cheapest(part) else None
+    evidence = replace(evidence, infeasible=infeasible, least_cost=least_cost)
+    return program, evidence, "sat" if infeasible else search.best.method

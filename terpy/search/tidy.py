@@ -5,6 +5,15 @@ from collections.abc import Callable, Iterator
 
 from terpy.circuit.ir import Nodes
 from terpy.circuit.space import Space
+from terpy.language.grammars import carried
+
+
+def compacted(space: Space, values: Nodes) -> Nodes:
+    """With each grammar's expression in its first slots, and nothing in the others."""
+    program = space.program
+    if not program.grammars:
+        return values
+    return space.values(carried(program, space.candidate(values), program))
 
 
 def tidied(space: Space, values: Nodes, is_right: Callable[[Nodes], bool], tries: int) -> Nodes:
@@ -28,9 +37,10 @@ def tidied(space: Space, values: Nodes, is_right: Callable[[Nodes], bool], tries
 
 def _order(space: Space, values: Nodes) -> Iterator[int]:
     """The cells to try. A DNF's switches come last, longest rule first as the rules are by then."""
+    structure = {holder.choice for grammar in space.program.grammars for holder in grammar.holders}
     groups = list(space.cells.by_unknown())
     for unknown, cells in groups:
-        if not unknown.switches:
+        if not unknown.switches and unknown.symbol.name not in structure:
             yield from cells[values[cells] > 0].tolist()
     lengths, switches = Counter[tuple[int, int]](), dict[int, tuple[int, int]]()
     for unknown, cells in groups:

@@ -10,7 +10,7 @@ from terpy.circuit.copying import simplified
 from terpy.circuit.ir import Circuit
 from terpy.circuit.layout import Leaves
 from terpy.circuit.pruning import pruned
-from terpy.circuit.space import Space
+from terpy.circuit.space import ALL_BITS, Space
 from terpy.circuit.tape import Tape
 from terpy.circuit.vectors import BIT_LANES
 from terpy.data.examples import NO_EXAMPLES, UNOBSERVED, Examples, concatenated
@@ -82,6 +82,13 @@ class KnownExamples:
         missed = [self._missed(flags, Packed(self.space, chunk)) for chunk in chunks]
         return np.flatnonzero(np.concatenate([np.zeros(0, np.uint8), *missed]))
 
+    def depths_needed(self, values: ArrayLike, rows: NDArray[np.intp]) -> NDArray[np.intp]:
+        """For each of these refuting rows, how few low bits of its outputs show the mistake."""
+        layout, packed = self.space.layout, Packed(self.space, self.examples[rows])
+        misses = bits.as_flags(self._misses(self._flags(values), packed), len(rows))
+        depths = 1 + layout.significance[: len(misses), None]
+        return np.asarray(np.where(misses, depths, ALL_BITS).min(0))
+
     def cost(self, values: ArrayLike) -> int | None:
         """The value of the task's `minimize`; None if it has none, or if that faults."""
         layout = self.space.layout
@@ -99,6 +106,9 @@ class KnownExamples:
         return self.space.layout.join_leaves(Leaves(choices, inputs, inputs[:0]))
 
     def _missed(self, flags: NDArray[np.bool_], packed: Packed) -> NDArray[np.uint8]:
+        return bits.as_flags(np.bitwise_or.reduce(self._misses(flags, packed)), packed.count)
+
+    def _misses(self, flags: NDArray[np.bool_], packed: Packed) -> bits.Bits:
+        """A row for each root of the outputs and the faults."""
         roots = self.space.layout.split_roots(self.tape(self._leaves(flags, packed.inputs)))
-        misses = np.concatenate([roots.outputs & packed.forbidden, ~roots.faultless])
-        return bits.as_flags(np.bitwise_or.reduce(misses), packed.count)
+        return np.concatenate([roots.outputs & packed.forbidden, ~roots.faultless])

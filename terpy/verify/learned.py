@@ -14,10 +14,12 @@ from terpy.data.columns import RawColumns, to_examples
 from terpy.data.examples import Examples
 from terpy.data.writers import records
 from terpy.errors import TerpyError
+from terpy.language import grammars
 from terpy.language import typed as t
 from terpy.language.choices import open_cells, open_counts, values_of
 from terpy.language.filling import filled_source
 from terpy.language.interpreter import Execute, Fault, Interpreter, World, settled, start
+from terpy.language.productions import Capacity
 from terpy.language.types import (
     Int,
     Value,
@@ -94,6 +96,17 @@ class LearnedProgram:
     def __reduce__(self) -> tuple[Any, ...]:
         # An unpickled task has new symbols, so the values are worked out again.
         return LearnedProgram, (self.task, self.candidate, self.networks)
+
+    def carried_to(self, task: Task) -> "LearnedProgram":
+        """As a program of the same task at another capacity, with more slots if it needs them."""
+        if task is self.task:
+            return self
+        source, target = self.task.program, task.program
+        needed = grammars.sizes(source, self.candidate)
+        if any(size > g.levels for size, g in zip(needed, target.grammars, strict=True)):
+            task = task.resized(Capacity(max(needed)))
+        candidate = grammars.carried(source, self.candidate, task.program)
+        return LearnedProgram(task, candidate, self.networks)
 
     @cached_property
     def values(self) -> dict[t.Symbol, Value]:

@@ -14,6 +14,8 @@ from terpy.circuit.space import Space
 from terpy.data.examples import NO_EXAMPLES, Examples, concatenated
 from terpy.language.admission import has_require
 from terpy.language.diagnostics import LimitError, mistake
+from terpy.language.grammars import holds_the_cheapest
+from terpy.language.productions import Capacity
 from terpy.runtime.budget import Budget, StoppedError
 from terpy.spec.dataset import Dataset
 from terpy.spec.draws import InterpretedDrawer
@@ -79,13 +81,31 @@ class Verifier:
     @cached_property
     def known(self) -> KnownExamples:
         """The given examples; and the domain, or its corners and a sample of it."""
-        program = self.task.program
         space = Space.of(self.task.lowered_for_search(self.budget.check))
         self.budget.check()
+        return KnownExamples(space, self._first_examples, self.budget.check)
+
+    @cached_property
+    def _first_examples(self) -> Examples:
+        program = self.task.program
         examples = concatenated([self.data.examples, self._first_draws()])
-        if not program.pools:
-            examples = examples.distinct(program.inputs + program.outputs)
-        return KnownExamples(space, examples, self.budget.check)
+        return examples if program.pools else examples.distinct(program.inputs + program.outputs)
+
+    def resized(self, capacity: Capacity) -> "Verifier":
+        """For the same task at another capacity, with the same first examples."""
+        if (task := self.task.resized(capacity)) is self.task:
+            return self
+        other = Verifier(task, self.data, self.seed, self.budget)
+        other._first_examples = (
+            self.known.examples if "known" in vars(self) else self._first_examples
+        )
+        other.rng, other.holds_domain = self.rng, self.holds_domain
+        return other
+
+    @property
+    def least_cost(self) -> int | None:
+        """The least that the circuit's `minimize` can be."""
+        return min(self.known.space.layout.bounds, default=None)
 
     def _first_draws(self) -> Examples:
         """Nothing is verified against a spec with no draw, or none that observes anything."""
@@ -164,7 +184,7 @@ class Verifier:
             wrong=wrong,
             cut_short=check.cut_short,
             cost=cost,
-            least_cost=min(self.known.space.layout.bounds, default=None),
+            least_cost=self.least_cost if holds_the_cheapest(self.task.program) else None,
             failures=failures,
         )
 

@@ -1,0 +1,239 @@
+"""Random edits of the chains' expressions.
+
+An edit copies a line with a gap of two rows, puts up to two new operations there, and points
+later rows at them. Rows that nothing uses any more are then dropped.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from terpy.circuit.bits import Bits
+from terpy.circuit.ir import Nodes
+from terpy.circuit.kernels import subroutine
+from terpy.search.expressions.chains import Chains
+from terpy.search.expressions.tables import NONE, Tables
+from terpy.search.lanes import random_below
+
+REPOINT, REPLACE, WRAP, WRAP_TWICE, RELABEL, UNWRAP, ROTATE = range(7)
+GAP = 2
+MOST_TRIES = 16
+"""Of a move that must fit the slots. The first half of them must also be in the grammar."""
+
+
+class Scratch(NamedTuple):
+    line: Nodes
+    codes: Nodes
+    """For each code: whether it is in use, and then its new code."""
+    heads: NDArray[np.int64]
+    levels: Nodes
+
+
+def new_scratch(tables: Tables, chains: Chains) -> Scratch:
+    line = np.zeros((chains.lines.shape[1] + GAP, chains.lines.shape[2]), np.int32)
+    heads = np.zeros(tables.terms + len(line), np.int64)
+    heads[: tables.terms] = tables.heads[tables.first_rule[: tables.terms]]
+    return Scratch(line, np.zeros(len(heads), np.int32), heads, np.zeros_like(tables.levels))
+
+
+@subroutine
+def _random_operand(tables: Tables, line: Nodes, state: Bits, before: int, sort: int) -> int:
+    """A term or one of the first rows, all alike; NONE if what turns up is of another sort."""
+    terms = tables.term_counts[sort]
+    pick = random_below(state, terms + before)
+    if pick < terms:
+        code: int = tables.term_choices[sort, pick]
+        if tables.constant[code] != NONE:
+            code += random_below(state, tables.rows.shape[1])
+        return code
+    is_of_sort = pick < terms + before and tables.sort[line[pick - terms, 0]] == sort
+    return tables.terms + pick - terms if is_of_sort else NONE
+
+
+@subroutine
+def _fill(tables: Tables, line: Nodes, state: Bits, row: int, before: int, sort: int) -> bool:
+    """Make a row a random operation of this sort, on random operands."""
+    if not tables.operation_counts[sort]:
+        return False
+    production = tables.first_operation[sort] + random_below(state, tables.operation_counts[sort])
+    line[row, 0] = production
+    for at in range(line.shape[1] - 1):
+        code = 0
+        if at < tables.arity[production]:
+            for _ in range(MOST_TRIES):
+                wanted = tables.operand_sorts[production, at]
+                code = _random_operand(tables, line, state, before, wanted)
+                if code != NONE:
+                    break
+            else:
+                return False
+        line[row, 1 + at] = code
+    return True
+
+
+@subroutine
+def _random_place(tables: Tables, line: Nodes, state: Bits, row: int, sort: int) -> int:
+    """Where in the row a random operand is, if that has this sort; otherwise 0."""
+    at = random_below(state, tables.arity[line[row, 0]])
+    return (1 + at) * (tables.operand_sorts[line[row, 0], at] == sort)  # type: ignore[no-any-return]
+
+
+@subroutine
+def _new_operand(
+    tables: Tables, line: Nodes, state: Bits, gap: int, old: int, sort: int, move: int
+) -> int:
+    """The code of what the move puts in place of `old`, or NONE."""
+    inner, outer, row = gap, gap + 1, old - tables.terms
+    if move == REPOINT:
+        return _random_operand(tables, line, state, gap, sort)
+    if move >= RELABEL and row < 0:
+        return NONE
+    if move >= UNWRAP:
+        place = _random_place(tables, line, state, row, sort)
+        if not place:
+            return NONE
+        child = line[row, place] - tables.terms
+        if move == UNWRAP:
+            return line[row, place]  # type: ignore[no-any-return]
+        # (a + b) * c becomes a + (b * c).
+        other = _random_place(tables, line, state, child, sort) if child >= 0 else 0
+        if not other:
+            return NONE
+        for at in range(line.shape[1]):
+            line[inner, at], line[outer, at] = line[row, at], line[child, at]
+        line[inner, place], line[outer, other] = line[child, other], tables.terms + inner
+        return tables.terms + outer
+    if not _fill(tables, line, state, outer, gap, sort):
+        return NONE
+    production = line[outer, 0]
+    if move == RELABEL:
+        arity, flipped = tables.arity[line[row, 0]], random_below(state, 2)
+        for at in range(arity):
+            source = arity - 1 - at if flipped else at
+            if tables.operand_sorts[line[row, 0], source] == tables.operand_sorts[production, at]:
+                line[outer, 1 + at] = line[row, 1 + source]
+    elif move != REPLACE:
+        place = _random_place(tables, line, state, outer, sort)
+        if place:
+            line[outer, place] = old
+    if move == WRAP_TWICE and tables.arity[production]:
+        at = random_below(state, tables.arity[production])
+        wanted = tables.operand_sorts[production, at]
+        if not _fill(tables, line, state, inner, gap, wanted):
+            return NONE
+        place = _random_place(tables, line, state, inner, wanted)
+        if place:
+            line[inner, place] = line[outer, 1 + at]
+        line[outer, 1 + at] = tables.terms + inner
+    return tables.terms + outer
+
+
+@subroutine
+def _edit(tables: Tables, chains: Chains, lane: int, line: Nodes, state: Bits, move: int) -> bool:
+    lines, length, terms = chains.lines, chains.lengths[lane], tables.terms
+    user = random_below(state, length)
+    production = lines[lane, user, 0]
+    if not tables.arity[production]:
+        return False
+    at = random_below(state, tables.arity[production])
+    old, sort = lines[lane, user, 1 + at], tables.operand_sorts[production, at]
+    for_all = random_below(state, 2)
+    # The roots stay last. An edit for all the users of an operand goes before them.
+    last = min(user, length - len(tables.levels))
+    first = max(0, old - terms + 1) if for_all else last
+    gap = first + random_below(state, last - first + 1) * (old < terms)
+    for row in range(length):
+        target = row + GAP * (row >= gap)
+        line[target, 0] = lines[lane, row, 0]
+        for place in range(1, line.shape[1]):
+            code = lines[lane, row, place]
+            line[target, place] = code + GAP * (code >= terms + gap)
+    new = _new_operand(tables, line, state, gap, old, sort, move)
+    if new < 0 or new == old:
+        return False
+    line[user + GAP, 1 + at] = new
+    for row in range(gap + GAP, length + GAP if for_all else 0):
+        for at in range(tables.arity[line[row, 0]]):
+            line[row, 1 + at] = new if line[row, 1 + at] == old else line[row, 1 + at]
+    return True
+
+
+@subroutine
+def _compact(tables: Tables, scratch: Scratch, length: int, lines: Nodes, lane: int) -> int:
+    """Copy the rows that are in use, and give their count; NONE if the slots are too few."""
+    line, codes, _, levels = scratch
+    terms, roots = tables.terms, length - len(levels)
+    for row in range(length):
+        codes[terms + row] = row >= roots
+    for row in range(length - 1, -1, -1):
+        for place in range(1, line.shape[1]):
+            codes[np.uint32(line[row, place])] |= codes[terms + row]
+    for grammar in range(len(levels)):
+        levels[grammar] = tables.levels[grammar] + 1
+    count = 0
+    for row in range(length):
+        if codes[terms + row]:
+            grammar = tables.grammar[line[row, 0]]
+            if not levels[grammar]:
+                return NONE
+            levels[grammar] -= 1
+            lines[lane, count, 0], codes[terms + row] = line[row, 0], terms + count
+            for place in range(1, line.shape[1]):
+                code = np.uint32(line[row, place])
+                lines[lane, count, place] = code if code < terms else codes[code]
+            count += 1
+    return count
+
+
+@subroutine
+def _is_derived(tables: Tables, heads: NDArray[np.int64], chains: Chains, lane: int) -> bool:
+    lines = chains.lines
+    for row in range(chains.lengths[lane]):
+        production, found = lines[lane, row, 0], 0
+        for rule in range(tables.first_rule[production], tables.first_rule[production + 1]):
+            fitting = tables.heads[rule]
+            for at in range(lines.shape[2] - 1):
+                given = heads[np.uint32(lines[lane, row, 1 + at])]
+                fitting *= given & tables.mentions[np.uint32(rule), at] != 0
+            found |= fitting
+        if not found:
+            return False
+        heads[tables.terms + row] = found
+    return True
+
+
+@subroutine
+def propose(
+    tables: Tables,
+    chains: Chains,
+    proposals: Chains,
+    editing: NDArray[np.bool_],
+    scratch: Scratch,
+    moves: Nodes,
+    state: Bits,
+) -> None:
+    """Make each line of `proposals` a neighbour of its chain's; or, if not `editing`, a copy."""
+    for lane in range(len(editing)):
+        for tries in range(MOST_TRIES * editing[lane]):
+            move = moves[random_below(state, len(moves))]
+            if _edit(tables, chains, lane, scratch.line, state, move):
+                length = _compact(
+                    tables, scratch, chains.lengths[lane] + GAP, proposals.lines, lane
+                )
+                proposals.lengths[lane] = length
+                is_free = not tables.has_rules or 2 * tries >= MOST_TRIES
+                if length != NONE and (
+                    is_free or _is_derived(tables, scratch.heads, proposals, lane)
+                ):
+                    break
+        else:
+            copy_line(chains, lane, proposals, lane)
+
+
+@subroutine
+def copy_line(source: Chains, lane: int, target: Chains, other: int) -> None:
+    target.lengths[other] = source.lengths[lane]
+    for row in range(source.lengths[lane]):
+        for place in range(source.lines.shape[2]):
+            target.lines[other, row, place] = source.lines[lane, row, place]
