@@ -1,5 +1,6 @@
 """Checking calls of the built-in functions."""
 
+from functools import partial, reduce
 from itertools import product
 from math import prod
 
@@ -12,6 +13,7 @@ from terpy.language.checker.context import Context
 from terpy.language.checker.operations import apply
 from terpy.language.diagnostics import Span, mistake
 from terpy.language.interpreter import Fault, Interpreter
+from terpy.language.operators import interval
 from terpy.language.types import (
     BOOL,
     MOST_LISTED,
@@ -134,4 +136,7 @@ def _reduction(span: Span, name: str, array: t.Expression) -> t.Expression:
         ends = [end * times for end in (kind.low, kind.high - 1) for times in (count, 0)]
         ends = ends if whole.ragged else ends[::2]
         kind = Int(min(ends), max(ends) + 1)
+    elif isinstance(array, t.ArrayOf) and isinstance(whole.item, Int) and kind.size > MOST_LISTED:
+        # So `min(n, 32)` bounds a shift.
+        kind = reduce(partial(interval, name), map(expect.integer, array.items))
     return t.Reduce(span, BOOL if name in ("any", "all") else kind, name, array)
