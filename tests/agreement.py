@@ -10,6 +10,7 @@ import terpy
 from terpy.circuit import bits
 from terpy.circuit.autograd import Differentiable
 from terpy.circuit.copying import simplified
+from terpy.circuit.lowering import lower_as
 from terpy.circuit.one_hot import OneHot
 from terpy.circuit.representation import ONE_HOT
 from terpy.circuit.space import Space
@@ -29,6 +30,10 @@ RUNS = 12
 
 def one_hot_cells(positions, sizes):
     return OneHot(sizes).encode(positions).T
+
+
+def lowered_in(representation, task):
+    return lower_as(representation, task.program, lambda: None)
 
 
 def random_position(size, rng):

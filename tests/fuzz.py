@@ -12,11 +12,13 @@ from pathlib import Path
 import numpy as np
 
 import terpy
+from terpy.circuit.representation import COMPACT, ONE_HOT, Representation
 from terpy.data.readers import read_examples
 from terpy.data.writers import examples_destination, write_examples
 from terpy.language.resources import SHIPPED
 from tests import agreement
 from tests.programs import random_program, random_spec, random_statement
+from tests.wide_programs import random_wide_program
 
 LONGEST_SECONDS = 5
 PIECES = [
@@ -133,14 +135,19 @@ def files(seeds):
 
 
 def programs(seeds):
+    """A third are one-hot, a third are small and yet in binary, and a third have wide integers."""
     for seed in seeds:
-        rng, text = np.random.default_rng(seed), random_program(random.Random(seed))
+        representation = [ONE_HOT, Representation(2 + seed % 2, seed % 20), COMPACT][seed % 3]
+        write = random_wide_program if representation == COMPACT else random_program
+        rng, text = np.random.default_rng(seed), write(random.Random(seed))
         try:
             task = terpy.parse(text)
-            agreement.check_evaluators(task, rng)
-            agreement.check_search_encodings(task, rng)
+            lowered = agreement.lowered_in(representation, task) if seed % 3 else task.lowered()
+            agreement.check_evaluators(task, rng, lowered)
+            agreement.check_search_encodings(task, rng, lowered)
             if seed % 10 == 0:
-                agreement.check_spec(terpy.parse(text := random_spec(random.Random(seed))))
+                text = random_spec(random.Random(seed))
+                agreement.check_spec(terpy.parse(text), representation)
         except BaseException as error:
             error.add_note(f"seed {seed}:\n{text}")
             raise

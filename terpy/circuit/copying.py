@@ -3,7 +3,7 @@
 import numpy as np
 
 from terpy.circuit.ir import COMPLEMENT, FIRST_LEAF, ONE, RECIPROCAL, ZERO, Circuit, Nodes, as_nodes
-from terpy.circuit.kernels import kernel
+from terpy.circuit.kernels import inlined, kernel
 from terpy.circuit.pruning import pruned
 
 
@@ -22,12 +22,14 @@ def copies(template: Circuit, leaves: int, bindings: Nodes, boolean: bool = Fals
     renamed = np.arange(template.nodes, dtype=np.int32)
     old_opposites, opposites = np.zeros(inner, np.int32), np.zeros(count * inner, np.int32)
     old_opposites[template.opposites[:, 0] - template.first_inner] = template.opposites[:, 1]
+    # Only circuits on bits gain from it, where it makes `a ^ b` and `b ^ a` one node.
+    sorts = bool(len(template.opposites) or (template.right == COMPLEMENT).any())
     source = template.starts, template.left, template.right, old_opposites
     target = starts, left, right, opposites
     roots, made = [as_nodes([])], 0
     for row in bindings:
         renamed[FIRST_LEAF : template.first_inner] = row
-        made = _copy(*source, renamed, boolean, FIRST_LEAF + leaves, made, *target, table)
+        made = _copy(*source, renamed, boolean, sorts, FIRST_LEAF + leaves, made, *target, table)
         roots.append(renamed[template.roots])
     terms, rails = starts[made], np.flatnonzero(opposites[: 0 if boolean else made])
     pairs = as_nodes(np.column_stack([FIRST_LEAF + leaves + rails, opposites[rails]]))
@@ -40,6 +42,11 @@ def simplified(circuit: Circuit, boolean: bool = False) -> Circuit:
     return pruned(copies(circuit, circuit.leaves, unchanged, boolean))
 
 
+@inlined
+def _hashed(digest: int, left: int, right: int) -> int:
+    return ((digest + left) * 1_000_003 + right) * 998_244_353
+
+
 @kernel
 def _copy(
     old_starts: Nodes,
@@ -48,6 +55,7 @@ def _copy(
     old_opposites: Nodes,
     renamed: Nodes,
     boolean: bool,
+    sorts: bool,
     first_inner: int,
     made: int,
     starts: Nodes,
@@ -80,7 +88,12 @@ def _copy(
             if b != ZERO:
                 left[end], right[end] = a, b
                 end += 1
-                digest = ((digest + a) * 1_000_003 + b) * 998_244_353
+                digest = _hashed(digest, a, b)
+        if sorts and end == start + 2:
+            if left[start] > left[start + 1]:
+                left[start], left[start + 1] = left[start + 1], left[start]
+                right[start], right[start + 1] = right[start + 1], right[start]
+            digest = _hashed(_hashed(0, left[start], right[start]), left[end - 1], right[end - 1])
         if same < 0 and end == start:
             same = ZERO
         elif same < 0 and end == start + 1 and right[start] == ONE:
@@ -89,7 +102,7 @@ def _copy(
             same = ONE - opposite
         elif boolean and opposite > ONE and same < 0:
             left[start], right[start], end = opposite, COMPLEMENT, start + 1
-            digest = opposite * 998_244_353_000_003
+            digest = _hashed(0, opposite, COMPLEMENT)
             if opposite >= first_inner and opposites[opposite - first_inner]:
                 same = opposites[opposite - first_inner]
         opposite = max(opposite, ZERO)

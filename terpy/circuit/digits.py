@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from terpy.circuit.ir import Circuit, Nodes
 from terpy.circuit.one_hot import OneHot
 from terpy.circuit.representation import Representation, bit_count
 from terpy.language.types import Discrete, Type, cell_count, discrete_cell, is_discrete
@@ -60,6 +61,12 @@ class Digits(OneHot):
     def cell_sizes(self) -> NDArray[Any]:
         sizes = np.array([run.kind.size for run in self.runs], self._dtype)
         return sizes.repeat([run.cells for run in self.runs] or 0)
+
+    def needed_cells(self, circuit: Circuit, roots: Nodes) -> NDArray[np.bool_]:
+        """As `needed_by`, for whole cells."""
+        needed = np.zeros(len(self.firsts) - 1, np.bool_)
+        needed[self.sources[self.needed_by(circuit, roots)]] = True
+        return needed
 
     def wide_runs(self) -> Iterator[tuple[Discrete, slice, slice]]:
         """Of each run that is in bits: its type, its cells and its digits."""

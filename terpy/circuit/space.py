@@ -11,6 +11,7 @@ from terpy.circuit.ir import FIRST_LEAF, ONE, Circuit, Nodes, as_nodes
 from terpy.circuit.layout import Layout, Leaves, OpenCells
 from terpy.circuit.lowering import Lowered
 from terpy.circuit.pruning import pruned
+from terpy.circuit.representation import Representation
 from terpy.language import limits
 from terpy.language import typed as t
 from terpy.language.choices import open_counts
@@ -33,6 +34,7 @@ class Space:
     """Digits: a wide unknown has one for each bit."""
     live: NDArray[np.bool_]
     """For each digit of the program's open cells, whether it is among `cells`."""
+    representation: Representation
 
     @classmethod
     def of(cls, lowered: Lowered) -> "Space":
@@ -44,7 +46,8 @@ class Space:
             kept = layout.join_leaves(Leaves(choices.for_each_row(live), *others))
             bindings = np.where(kept, FIRST_LEAF + np.cumsum(kept) - 1, ONE)
             circuit = copies(circuit, int(kept.sum()), as_nodes(bindings[None]))
-        return cls(lowered.program, circuit, replace(layout, choices=cells.one_hot), cells, live)
+        layout = replace(layout, choices=cells.one_hot)
+        return cls(lowered.program, circuit, layout, cells, live, lowered.representation)
 
     @property
     def size(self) -> int:

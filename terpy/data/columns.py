@@ -17,7 +17,7 @@ from terpy.errors import DataError, unknown_name
 from terpy.files import fold
 from terpy.language import typed as t
 from terpy.language.types import Tensor, cell_type, discrete_cell, shape
-from terpy.language.values import from_python
+from terpy.language.values import from_python, rounded
 
 GIVEN = "the examples"
 """What a message calls examples that come from Python."""
@@ -144,12 +144,24 @@ def series_values(series: Any) -> list[Any]:
     return list(series.to_numpy(object, na_value=None))
 
 
+def refuse_rounded(array: NDArray[Any], name: str) -> None:
+    """Whole numbers that are too large for their type of float to tell from their neighbours."""
+    if array.dtype.kind == "f":
+        large = np.isfinite(array) & (abs(array) >= 2 ** (np.finfo(array.dtype).nmant + 1))
+        if large.any():
+            raise rounded(name, array[large][0].item())
+
+
 def _positions(raw: RawColumns, column: Any, symbol: t.Symbol) -> NDArray[Any]:
     kind, array = discrete_cell(symbol.type), as_array(column)
     plain = array.dtype.kind in "biu" and array.shape[1:] == shape(symbol.type)
-    plain = plain and max(-kind.low, kind.high) < 2**62
-    if plain and kind.low <= array.min() and array.max() < kind.high:
-        return np.asarray(array.astype(np.int64) - kind.low, position_type(kind))
+    if plain and kind.low <= int(array.min()) and int(array.max()) < kind.high:
+        exact = np.int64 if max(-kind.low, kind.high) < 2**62 else object
+        return np.asarray(array.astype(exact) - kind.low, position_type(kind))
+    if hasattr(column, "dtype"):
+        refuse_rounded(array, f"{raw.origin}: {symbol.name}")
+        # An array of text has no other way to leave a cell unobserved.
+        column = np.where(array == "", np.array(None), array) if array.dtype.kind == "U" else column
     values = []
     for position, value in enumerate(column):
         try:

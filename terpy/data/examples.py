@@ -104,6 +104,16 @@ def position_type(kind: Discrete) -> Any:
     return np.int32 if kind.size < 2**31 else np.int64 if kind.size <= 2**63 else object
 
 
+def value_type(kind: Discrete) -> Any:
+    """The type of an array that holds these values exactly."""
+    fitting = (each for each in (np.int64, np.uint64) if _holds(np.iinfo(each), kind))
+    return next(fitting, object)
+
+
+def _holds(limits: "np.iinfo[Any]", kind: Discrete) -> bool:
+    return limits.min <= kind.low and kind.high - 1 <= limits.max
+
+
 def column_of(symbol: t.Symbol, values: Sequence[Value]) -> NDArray[Any]:
     """The inverse of `Examples.values`."""
     kind = discrete_cell(symbol.type)

@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from terpy.data.columns import GIVEN, RawColumns, series_values, task_names
-from terpy.data.examples import column_header
+from terpy.data.examples import column_header, value_type
 from terpy.data.forms import DECIMAL_COMMA
 from terpy.data.numbers import read_numbers
 from terpy.data.tables import read_table
@@ -147,5 +147,4 @@ def _cells(column: "pd.Series[str]", kind: Discrete) -> NDArray[Any]:
             )
         except DataError as error:
             raise DataError(f"line {column.index[codes == code][0]}: {error}") from None
-    plain = None not in values and max(abs(kind.low), kind.high) < 2**63
-    return np.array(values, np.int64 if plain else object)[codes]
+    return np.array(values, object if None in values else value_type(kind))[codes]

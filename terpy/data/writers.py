@@ -14,7 +14,7 @@ from zipfile import BadZipFile, ZipFile
 import numpy as np
 from numpy.typing import NDArray
 
-from terpy.data.examples import UNOBSERVED, Examples, column_header
+from terpy.data.examples import UNOBSERVED, Examples, column_header, value_type
 from terpy.data.overwriting import Contents, Destination
 from terpy.data.readers import JSON
 from terpy.errors import DataError
@@ -29,6 +29,7 @@ from terpy.language.types import (
     shape,
     to_python,
 )
+from terpy.language.values import LEAST_ROUNDED
 
 MOST_NUMBERS = 500_000_000
 NPZ_MARK = b"sampled by terpy"
@@ -128,10 +129,15 @@ def _array(column: NDArray[Any], port: t.Symbol) -> NDArray[Any]:
         is_image = column.dtype == np.uint8 and len(cell.shape) == 3
         return np.moveaxis(column, -3, -1) if is_image else column
     kind = discrete_cell(port.type)
-    if max(abs(kind.low), kind.high) > 2**31:
-        raise DataError(f"'{port.name}' is too wide for .npz; save these examples as .jsonl")
-    values = column.astype(np.int64) + kind.low
-    return np.where(column == UNOBSERVED, np.nan, values) if (column < 0).any() else values
+    blanks, exact = column == UNOBSERVED, value_type(kind)
+    is_small = max(-kind.low, kind.high) < LEAST_ROUNDED
+    values = column.astype(np.int64 if is_small else object) + kind.low
+    if exact is not object and not blanks.any():
+        return np.asarray(values, exact)
+    # Floats have a NaN for what is unobserved, but would round a wide value. So it is text.
+    return (
+        np.where(blanks, np.nan, values) if is_small else np.where(blanks, "", values).astype(str)
+    )
 
 
 def _rows(examples: Examples, ports: tuple[t.Symbol, ...]) -> Iterator[list[Any]]:

@@ -4,7 +4,7 @@ A *candidate* gives each open cell a value, as its position among the values of 
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from terpy.language import typed as t
 from terpy.language.types import Value, cell_name, cell_paths, discrete_cell, flatten, nest, shape
@@ -62,3 +62,10 @@ def candidate_of(program: t.Program, values: Mapping[str, Value]) -> list[int]:
         pairs = zip(cells, unknown.fixed, strict=True)
         candidate += [cell - low for cell, fixed in pairs if fixed is None]
     return candidate
+
+
+def with_values(program: t.Program, candidate: Sequence[int]) -> t.Program:
+    """The same program with every cell fixed."""
+    values = values_of(program, candidate)
+    fixed = (replace(each, fixed=tuple(flatten(values[each.symbol]))) for each in program.unknowns)
+    return replace(program, unknowns=tuple(fixed))

@@ -24,6 +24,9 @@ from terpy.language.types import (
 
 TRUTHS = {"false": 0, "true": 1}
 NUMBER = re.compile(r"[-+]?[0-9]{1,1300}([.,][0-9]{0,40})?([eE][-+]?[0-9]{1,3})?")
+DIGITS = re.compile(r"[-+]?[0-9]+")
+LEAST_ROUNDED = 2**53
+"""From here on, a float stands for several integers."""
 GROUPED = re.compile(r"[-+]?[1-9][0-9]{0,2}([,.'\s][0-9]{3}){1,9}")
 
 
@@ -52,11 +55,19 @@ def from_python(given: Any, kind: Type, name: str, blanks: bool = False) -> Valu
 def cell_from_python(given: Any, kind: Discrete, name: str) -> int:
     number = _read_word(given, kind) if isinstance(given, str) else given
     if isinstance(number, Real) and kind.low <= number < kind.high and number % 1 == 0:  # type: ignore[operator]
-        return int(number)  # type: ignore[call-overload, no-any-return]
+        whole: int = int(number)  # type: ignore[call-overload]
+        if abs(whole) >= LEAST_ROUNDED and not DIGITS.fullmatch(str(given).strip()):
+            raise rounded(name, given)
+        return whole
     hint = did_you_mean(given, kind.members) if isinstance(kind, Enum) and number is None else ""
     if isinstance(kind, Int) and isinstance(given, str) and GROUPED.fullmatch(given.strip()):
         hint = f"if that has a thousands separator, write {re.sub('[^-0-9]', '', given)}"
     raise DataError(f"{name} is {kind}, and cannot be {_brief(given)}" + (hint and f"; {hint}"))
+
+
+def rounded(name: str, given: object) -> DataError:
+    advice = "give every digit, as an integer or as text"
+    return DataError(f"{name} is the float {_brief(given)}, which may have been rounded; {advice}")
 
 
 def _read_word(text: str, kind: Discrete) -> int | Fraction | None:

@@ -72,7 +72,7 @@ class TaskModule(nn.Module):
         # As for any torch module, `torch.manual_seed` fixes one that has no seed of its own.
         seed = int(torch.randint(2**62, ())) if seed is None else as_seed(seed)
         self.task, self.restarts, lowered = task, int(restarts), task.lowered()
-        self.layout, self.ports = lowered.layout, Ports(task.program)
+        self.layout, self.ports = lowered.layout, Ports(task.program, lowered.representation)
         self.generator = torch.Generator(device).manual_seed(seed)
         ranges = TRAINING if task.program.nets else SEARCHING
         method = DEFAULT_METHOD if method == "auto" else method

@@ -30,13 +30,14 @@ class Explanation:
 
     @classmethod
     def of(cls, task: Task, options: InferenceOptions) -> "Explanation":
-        lowered = task.lowered()
+        lowered = task.lowered_for_search()
         circuit, layout = lowered.circuit, lowered.layout
         lines = Counter[tuple[str, int, str]]()
         for span, terms in lowered.costs.items():
             lines[span.source.name, span.line, span.excerpt.strip()] += terms
 
-        live = layout.choices.needed_by(circuit, layout.split_roots(circuit.roots).outputs)
+        digits = lowered.open_cells.digits
+        live = digits.needed_cells(circuit, layout.split_roots(circuit.roots).outputs)
         reaches = zip(lowered.cells, live, strict=True)
         idle = []
         for unknown, group in groupby(reaches, lambda pair: pair[0].unknown):

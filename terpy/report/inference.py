@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from terpy.circuit.inference.queries import ALWAYS, Queries
+from terpy.language.choices import open_counts
 from terpy.language.diagnostics import LimitError
 from terpy.runtime.options import InferenceOptions
 from terpy.task import Task
@@ -36,7 +37,7 @@ class InferenceReport:
             return cls("independent", ASKED)
         if options.name == "sampled":
             return cls._sampled(ASKED, options.samples)
-        if options.name == "auto" and task.lowered().layout.choices.cells:
+        if options.name == "auto" and any(open_counts(task.program)):
             why = "choices are open; once they are fixed, it is exact or else sampled"
             return cls("independent", why)
         lowered = task.lowered(blending=False)

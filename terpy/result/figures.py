@@ -1,12 +1,14 @@
 """A result's plots. Each is a figure of its own, so nothing touches pyplot's global state."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from itertools import chain, islice
 
 import numpy as np
 from matplotlib.figure import Figure
 
+from terpy.circuit.representation import WIDE, bit_count, role_of
 from terpy.language import typed as t
-from terpy.language.choices import open_cells
+from terpy.language.choices import OpenCell, open_cells
 from terpy.language.types import discrete_cell, to_text
 
 MOST_ROWS = 120
@@ -17,15 +19,20 @@ def plain(text: str) -> str:
     return text.replace("$", r"\$")
 
 
+def _labels(cell: OpenCell) -> Iterator[list[str]]:
+    """For each digit that a module has for the cell, a label for each value that can be shown."""
+    kind = discrete_cell(cell.unknown.symbol.type)
+    if WIDE.in_bits(kind, role_of(cell.unknown)):
+        for bit in range(bit_count(kind)):
+            yield [f"bit {bit} of {cell.name} = {value}" for value in (0, 1)]
+    else:
+        yield [f"{cell.name} = {to_text(value, kind)}" for value in kind.possible()[:MOST_ROWS]]
+
+
 def chances_figure(program: t.Program, history: Mapping[int, list[float]]) -> Figure:
     """How firmly the winning restart held each value of each choice, as training went on."""
-    cells = open_cells(program)
-    kinds = [discrete_cell(cell.unknown.symbol.type) for cell in cells]
-    labels = [
-        plain(f"{cell.name} = {to_text(value, kind)}")
-        for cell, kind in zip(cells, kinds, strict=True)
-        for value in kind.possible()
-    ][:MOST_ROWS]
+    digits = list(islice(chain.from_iterable(map(_labels, open_cells(program))), MOST_ROWS))
+    labels = list(map(plain, islice(chain.from_iterable(digits), MOST_ROWS)))
     figure = Figure((7.5, 1.3 + 0.19 * len(labels)), layout="constrained")
     axes = figure.add_subplot(xlabel="training step", title="The choices of the winning restart")
     if labels and history:
@@ -33,7 +40,7 @@ def chances_figure(program: t.Program, history: Mapping[int, list[float]]) -> Fi
         edges = [*steps, steps[-1] + max(1, steps[-1] // 50)], np.arange(len(labels) + 1) - 0.5
         mesh = axes.pcolormesh(*edges, chances[:MOST_ROWS], cmap="Blues", vmin=0, vmax=1)
         axes.set_yticks(range(len(labels)), labels, fontsize=8)
-        for end in np.cumsum([cell.size for cell in cells])[:-1]:
+        for end in np.cumsum(list(map(len, digits)))[:-1]:
             axes.axhline(end - 0.5, color="black", linewidth=0.8)
         axes.set_ylim(len(labels) - 0.5, -0.5)
         # Most of the sharpening is over early.

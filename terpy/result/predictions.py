@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from terpy.data.examples import Examples, concatenated
+from terpy.data.examples import Examples, concatenated, value_type
 from terpy.data.readers import ExampleSource, read_examples
 from terpy.language.interpreter import Fault
 from terpy.language.types import Enum, discrete_cell, filled, shape
@@ -31,7 +31,7 @@ def predict(program: LearnedProgram, examples: Examples) -> dict[str, NDArray[An
         kind = discrete_cell(port.type)
         blank = filled(kind.low, shape(port.type))
         values = [blank if isinstance(run, Fault) else run[position] for run in runs]
-        column = np.array(values, np.int64 if max(-kind.low, kind.high) < 2**63 else object)
+        column = np.array(values, value_type(kind))
         if isinstance(kind, Enum):
             column = np.array(kind.members)[column]
         elif kind.boolean:

@@ -70,9 +70,7 @@ class PackedDrawer:
 
         # A draw that is overwritten before it is read need not be enumerated.
         sizes = self.leaves.cell_sizes()
-        self.live = np.zeros(len(sizes), np.bool_)
-        self.live[self.leaves.sources[self.leaves.needed_by(circuit, circuit.roots)]] = True
-        self.live &= sizes > 1
+        self.live = self.leaves.needed_cells(circuit, circuit.roots) & (sizes > 1)
         self.sizes = sizes[self.live]
         small = len(self.sizes) < 100 and (size := math.prod(self.sizes.tolist())) < 2**100
         self.size = size if small else math.inf

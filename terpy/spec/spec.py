@@ -43,7 +43,7 @@ class Spec:
         A pool's images are not.
         """
         alike = [each for each in self.representations if each.widest == ports.widest]
-        return None if self.program.pools else self._first_lowered(alike)
+        return None if self.program.pools else self._first_lowered([*alike, ports])
 
     def _first_lowered(self, representations: list[Representation]) -> PackedDrawer | None:
         for each in representations:

@@ -125,5 +125,8 @@ def digest_of(data: Dataset) -> str:
         arrays += [pool.images, pool.labels.astype(np.int64), pool.is_test.astype(np.bool_)]
     digest = hashlib.sha256()
     for array in arrays:
-        digest.update(np.ascontiguousarray(array).data)
+        # An array of Python's integers holds only their addresses.
+        digest.update(
+            np.ascontiguousarray(array.astype(str) if array.dtype == object else array).data
+        )
     return digest.hexdigest()

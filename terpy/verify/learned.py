@@ -5,7 +5,6 @@ from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from statistics import fmean
 from typing import Any, Protocol
 
 from numpy.typing import NDArray
@@ -35,6 +34,7 @@ from terpy.verify.evidence import Evidence, Failure
 Outputs = tuple[Value, ...]
 MOST_FAILURES = 3
 CHUNK = 256
+LARGEST_FLOAT = 2**1023
 
 
 class Perceiver(Protocol):
@@ -190,13 +190,17 @@ class LearnedProgram:
                     if len(failures) < MOST_FAILURES:
                         failures.append(self._failure(examples[[row]], result))
                 count += 1
-                if isinstance(kind, Int) and 2 < kind.size < 2**63 and expected[0] is not None:
+                if (
+                    isinstance(kind, Int)
+                    and 2 < kind.size < LARGEST_FLOAT
+                    and expected[0] is not None
+                ):
                     # A run that faults counts as the worst answer.
                     got = (kind.low, kind.high - 1) if isinstance(result, Fault) else result
                     distances.append(max(abs(value - expected[0]) for value in got))
         except StoppedError:
             cut_short = budget.cause
-        error = fmean(distances) if distances else None
+        error = sum(distances) / len(distances) if distances else None
         return Score(count, tuple(rows), tuple(failures), error, cut_short)
 
     def _compared(

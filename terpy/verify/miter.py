@@ -1,6 +1,7 @@
 """A miter: the spec's circuit feeding a candidate's, to find a draw on which the two differ."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -11,10 +12,13 @@ from terpy.circuit.clauses import clauses_of
 from terpy.circuit.composing import composed
 from terpy.circuit.copying import simplified
 from terpy.circuit.ir import ONE, ZERO, Circuit, Nodes, as_nodes
-from terpy.circuit.layout import Leaves
+from terpy.circuit.layout import Layout, Leaves
+from terpy.circuit.lowering import lower_as
 from terpy.circuit.pruning import pruned
 from terpy.circuit.tape import Tape
 from terpy.circuit.vectors import BIT_LANES
+from terpy.language.choices import with_values
+from terpy.language.diagnostics import LimitError
 from terpy.runtime import costs
 from terpy.spec.packed_draws import PackedDrawer
 from terpy.verify.known import KnownExamples, block_work
@@ -37,10 +41,9 @@ class Miter:
 
     def __init__(self, known: KnownExamples, drawer: PackedDrawer, values: ArrayLike) -> None:
         self.drawer, self.interrupt = drawer, known.interrupt
-        layout, spec = known.space.layout, drawer.nodes
-        choices = np.where(layout.choices.encode_one(values), ONE, ZERO)
+        (circuit, layout, choices), spec = _specialised(known, values), drawer.nodes
         feeds = layout.join_leaves(Leaves(choices, spec.inputs, spec.inputs[:0]))
-        both = composed(known.circuit, drawer.circuit, feeds)
+        both = composed(circuit, drawer.circuit, feeds)
         program = layout.split_roots(both.roots[len(drawer.circuit.roots) :])
         rows = [
             *(_rows(spec.faults, ZERO, ZERO), _rows(ONE, program.faultless, ZERO)),
@@ -70,6 +73,22 @@ class Miter:
     def solver(self, seed: int) -> Solver:
         """Satisfiable just if some draw refutes the candidate."""
         return _refuter(self.drawer, self.circuit, seed, self.interrupt)
+
+
+def _specialised(known: KnownExamples, values: ArrayLike) -> tuple[Circuit, Layout, Nodes]:
+    """A candidate's circuit, its layout, and the constants for its choices' leaves.
+
+    Arithmetic is lowered again with the unknowns fixed. Its multipliers then come out as the
+    spec's do, whichever way round the operands were chosen, and merge with them.
+    """
+    space = known.space
+    if space.representation.binary:
+        with suppress(LimitError):
+            program = with_values(space.program, space.candidate(values))
+            lowered = lower_as(space.representation, program, known.interrupt)
+            return simplified(lowered.circuit, boolean=True), lowered.layout, as_nodes([])
+    choices = np.where(space.layout.choices.encode_one(values), ONE, ZERO)
+    return known.circuit, space.layout, as_nodes(choices)
 
 
 def observation_solver(drawer: PackedDrawer) -> Solver:

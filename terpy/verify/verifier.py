@@ -135,7 +135,7 @@ class Verifier:
         if check.mistakes or check.how != "sampled":
             return check
         known = self.known
-        drawer = self.data.spec.packed(self.task.lowered_for_search().representation)
+        drawer = self.data.spec.packed(known.space.representation)
         # The whole of a timeout needs no estimate: the clock ends it.
         effort = np.inf if share * self.effort == self.budget.timeout else share * self.effort
         search = DomainSearch(self.data.spec, self.rng, self.budget, effort)

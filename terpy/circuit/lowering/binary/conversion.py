@@ -98,6 +98,7 @@ def from_leaves(words: Words, kind: Discrete, first: Node, wraps: bool) -> Word:
     if (inside := apply("<", position, size)).constant is None:
         position = words.mix(words.bits(inside)[0], (apply("-", position, size), position))
         position = words.clipped(position, 0, kind.size)
+    position.digest = next(words.serials)
     if kind.low == 0:
         return position
     value = apply("+", position, words.constant(kind.low))

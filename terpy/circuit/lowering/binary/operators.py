@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from operator import attrgetter
 
 from terpy.circuit.lowering.binary import arithmetic
 from terpy.circuit.lowering.binary.gates import (
@@ -27,7 +28,8 @@ def apply(words: Words, operator: str, *operands: Word) -> Word:
 
 
 def _result(words: Words, operator: str, make: Make, *operands: Word) -> Word:
-    return words.deferred(interval(operator, *(word.kind for word in operands)), make, *operands)
+    kind = interval(operator, *(word.kind for word in operands))
+    return words.deferred(kind, make, *operands, name=operator)
 
 
 def _modular(operator: str, function: Arithmetic, words: Words, a: Word, b: Word) -> Word:
@@ -40,6 +42,9 @@ def _modular(operator: str, function: Arithmetic, words: Words, a: Word, b: Word
 
 
 def _multiply(words: Words, a: Word, b: Word) -> Word:
+    """`b * a` makes the same nodes as `a * b`, since no SAT solver could prove the two equal."""
+    a, b = sorted((a, b), key=attrgetter("digest"))
+
     def make(count: int) -> Bits:
         return _product(words, words.bits(a, count), words.bits(b, count))
 
@@ -47,8 +52,8 @@ def _multiply(words: Words, a: Word, b: Word) -> Word:
 
 
 def _product(words: Words, a: Bits, b: Bits) -> Bits:
-    """The operand with fewer uncertain bits selects the rows. So `a * b` is also `b * a`."""
-    fewer, more = sorted((a, b), key=lambda bits: (len(set(bits).difference(CONSTANTS)), bits))
+    """The operand with fewer uncertain bits selects the rows."""
+    fewer, more = sorted((a, b), key=lambda bits: len(set(bits).difference(CONSTANTS)))
     return words.circuit(arithmetic.multiply, more, fewer)
 
 
@@ -180,7 +185,7 @@ def _divide_naturals(operator: str, words: Words, a: Word, b: Word) -> Word:
         return both if operator == "//" else both[a.width :]
 
     high = a.kind.high if operator == "//" else min(a.kind.high, max(1, b.kind.high - 1))
-    return words.deferred(Int(0, high), make, a, b)
+    return words.deferred(Int(0, high), make, a, b, name=operator)
 
 
 RULES: dict[str, Callable[..., Word]] = {

@@ -9,6 +9,7 @@ each is still 0 or 1.
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import count as counting
 from typing import Any
 
 from terpy.circuit.lowering.binary.gates import FALSE, Bits, constant_bits, multiplex
@@ -30,7 +31,7 @@ DEEPEST_NARROWING = 12
 
 
 class Word:
-    __slots__ = ("assigned", "depth", "kind", "listed", "made", "make", "span", "width")
+    __slots__ = ("assigned", "depth", "digest", "kind", "listed", "made", "make", "span", "width")
 
     def __init__(self, kind: Int, make: Make, depth: int, span: Span) -> None:
         self.kind = kind
@@ -42,6 +43,8 @@ class Word:
         self.depth = depth
         self.span = span
         """Where it was asked for. That line is charged for its nodes."""
+        self.digest = hash((kind.low, kind.high))
+        """A hash of how it was made, which is the same in a spec as in a program."""
         self.assigned: Cell = 1
         """A Boolean cell. Where it is 0, the word stands for None."""
         self.listed: Cell | None = None
@@ -57,6 +60,8 @@ class Words:
 
     def __init__(self, builder: Builder) -> None:
         self.builder = builder
+        self.serials = counting()
+        """For the digests of words that are leaves."""
         self.shared: dict[object, Any] = {}
         """The hash-consing table: each word, or row of bits, by what it was made from."""
 
@@ -67,12 +72,13 @@ class Words:
         word: Word = self.shared[value]
         return word
 
-    def deferred(self, kind: Int, make: Make, *sources: Word) -> Word:
+    def deferred(self, kind: Int, make: Make, *sources: Word, name: str = "") -> Word:
         """A word of this range, whose bits `make` works out from those of the sources."""
         if kind.size == 1:
             return self.constant(kind.low)
         depth = 1 + max((source.depth for source in sources if source.make), default=0)
         word = Word(kind, make, depth, self.builder.span)
+        word.digest = hash((*name.encode(), *sorted(source.digest for source in sources)))
         self.builder.promise(word.width)
         narrows = any(word.width < source.width for source in sources)
         if depth > (DEEPEST_NARROWING if narrows else DEEPEST):
