@@ -23,10 +23,6 @@ spec: y = x == KEY""",
 output y: bool
 y = choose(false, d == 77 and c == 901 and b == 333 and a == 512)
 spec: y = a == 512 and b == 333 and c == 901 and d == 77""",
-    "one wide operator": """input a, b: int(2048)
-output y: int(2048)
-y = choose(a & b, a | b, a ^ b)
-example a = 6, b = 3 -> y = 2""",
     "a million unknowns, 65,536 read": """input x: int(65536)
 output y: int(4)
 param t: int(4)[1000000]

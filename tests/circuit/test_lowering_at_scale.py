@@ -11,6 +11,7 @@ import terpy
 from terpy.circuit.lowering import lower
 from terpy.circuit.lowering.distributions import Distribution
 from terpy.circuit.lowering.spec import lower_spec
+from terpy.circuit.representation import ONE_HOT
 from terpy.language import limits
 from terpy.runtime.budget import StoppedError
 from tests import agreement
@@ -43,6 +44,9 @@ LONG_STEPS = {
     "a deferred mixture": (
         "param t: int(300)[300]\noutput z: int(300)\nz = t[choose(int(300))]\ny = 1"
     ),
+    "a wide product": "input a, b: int(2 ** 71)\ny = a * b > 5",
+    "a very wide sum": "input a, b: int(2 ** 1001)\ny = a + b > 5",
+    "wide inputs": "input t: int(2 ** 20)[3000]\noutput z: int(2 ** 20)[3000]\nz = t\ny = 1",
     "output roots": "output z: bool[60000]\nz = choose(bool)\ny = 1",
 }
 
@@ -70,7 +74,10 @@ def test_no_long_step_goes_uninterrupted(text):
 
 
 def test_no_long_step_of_a_spec_goes_uninterrupted():
-    counts = calls_between_interrupts(lower_spec, "input t: bool[20000]\ny = 1\nspec: y = t[0]")
+    def lowering(program, interrupt):
+        lower_spec(program, ONE_HOT, interrupt)
+
+    counts = calls_between_interrupts(lowering, "input t: bool[20000]\ny = 1\nspec: y = t[0]")
     assert max(counts) < MOST_CALLS < sum(counts) / 2
 
 

@@ -142,9 +142,9 @@ def test_a_program_that_mean_field_lowers_is_left_to_it():
 WIDE = "input x: int(300)[3]\noutput y: bool\nlet a = x[0] * 300 + x[1]\ny = (a + x[2]) % 7 == 0"
 
 
-def test_where_both_are_too_large_the_refusal_is_mean_fields():
-    with pytest.raises(LimitError, match=r":3:.*more than 65,536 values"):
-        lower(terpy.parse(WIDE).program)
+def test_where_both_are_too_large_the_arithmetic_is_in_binary():
+    lowered = lower(terpy.parse(WIDE).program)
+    assert lowered.representation.binary and lowered.endings is None
 
 
 @pytest.mark.parametrize(

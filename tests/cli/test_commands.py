@@ -90,7 +90,7 @@ def test_a_test_shows_progress_and_stops_at_its_timeout(terpy, tmp_path, monkeyp
 @pytest.mark.parametrize(
     ("source", "words"),
     [
-        ("input x: int(2 ** 40)\noutput y: bool\ny = x > 0", "can take more than"),
+        ("input x: int(2 ** 40)[300_000]\noutput y: bool\ny = x[0] > 0", "20,000,000 terms"),
         ("input x: bool\noutput y: bool\ny = x\nspec: let y = x", "hides the output"),
     ],
 )
