@@ -102,10 +102,21 @@ class Task(ABC):
         """This task with more or fewer slots and productions for its grammars."""
         if capacity == self.program.capacity:
             return self
+        return self._remade(self.program.syntax, capacity)
+
+    def without_spec(self) -> Self:
+        """For when a function is the spec: what is learned must not carry another."""
+        if self.program.spec is None:
+            return self
+        block = tuple(i for i in self.program.syntax if getattr(i, "keyword", "") != "spec")
+        return self._remade(block, self.program.capacity)
+
+    def _remade(self, block: s.Block, capacity: Capacity) -> Self:
         task = copy(self)
-        task.program, task._lowered = check(self.program.syntax, capacity), {}
+        task.program, task._lowered = check(block, capacity), {}
         task._lowered_for_search = None
-        vars(task).pop("interpreted", None)
+        for cached in ("interpreted", "source", "source_alone"):
+            vars(task).pop(cached, None)
         return task
 
     def lowered_for_search(self, interrupt: Callable[[], None] = lambda: None) -> "Lowered":

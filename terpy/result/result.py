@@ -42,6 +42,8 @@ class Result:
     domain: Examples = NO_EXAMPLES
     """All of the spec's draws or none, since only all of them can show that a line is idle."""
     saved_listing: str | None = None
+    difference: Mapping[str, Any] | None = None
+    """From `solutions`: an input that tells this program from the first, and what each does."""
 
     def __post_init__(self) -> None:
         assert self.evidence.fingerprint == self.program.fingerprint, "evidence of another program"
@@ -101,7 +103,8 @@ class Result:
         if self.status == "unsatisfiable":
             return "infeasible"
         # Passing samples of a quantified constraint is no solution.
-        fits_all = self.status == "fits" and not (task.program.spec or self.evidence.cut_short)
+        has_spec = task.program.spec or self.evidence.function
+        fits_all = self.status == "fits" and not (has_spec or self.evidence.cut_short)
         if not (fits_all or self.status == "verified"):
             return "fail"
         return task.responder.definitions(task.program, self.program.values)
@@ -141,6 +144,8 @@ class Result:
             yield f"nothing held out; {right:.2%} of {self.checked:,} training examples"
         yield from text.held_out_lines(self.held_out)
         yield from map(text.failure_line, self.failures)
+        if self.difference:
+            yield text.difference_line(self.difference)
         yield from self.advice.splitlines()
 
     def describe(self) -> str:
@@ -149,7 +154,7 @@ class Result:
     def to_json(self) -> dict[str, Any]:
         always = ["status", "params", "source", "method", "seconds", "checked", "steps"]
         always += ["test", "nets", "failures", "listing"]
-        sometimes = ("mean_absolute_error", "cost", "optimal", "advice", "response")
+        sometimes = ("mean_absolute_error", "cost", "optimal", "advice", "response", "difference")
         keys = [*always, *(key for key in sometimes if getattr(self, key) not in (None, ""))]
         return {key: getattr(self, key) for key in keys} | {"evidence": self.evidence.to_json()}
 

@@ -69,7 +69,8 @@ class Saver:
         """`record` is `Result.record()`, and `training` is what resuming needs."""
         if self.suffix in (SOURCE, PYTHON):
             task = program.task
-            facts = task.name, text_digest(task.source_alone), record["status"], record["cost"]
+            revision = _revision(task.source_alone, program.source, record)
+            facts = task.name, revision, record["status"], record["cost"]
             source = program.source if self.suffix == SOURCE else _python(program, record["status"])
             contents, text = _contents(*facts, text_digest(source)), with_header(source, *facts)
             return self.destination.write(contents, lambda file: file.write(text.encode()))
@@ -122,10 +123,15 @@ def _contents(
     return Contents(f"a program for '{name}'", grade, revision, cost, digest)
 
 
+def _revision(task: str, source: str, record: Mapping[str, Any]) -> str:
+    """Two spec functions cannot be compared, so no program for one stands in for another."""
+    return text_digest(task + source if record.get("evidence", {}).get("function") else task)
+
+
 def _archive_contents(archive: Archive) -> Contents:
     fields, record = archive.fields, json.loads(archive.fields["result"])
     learned = Archive(KIND, archive.arrays, {"source": fields["source"]}).checksum()
-    revision = text_digest(fields["task"])
+    revision = _revision(fields["task"], fields["source"], record)
     return _contents(fields["name"], revision, record["status"], record["cost"], learned)
 
 

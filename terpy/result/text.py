@@ -22,7 +22,11 @@ CUTS = {
 def evidence_lines(evidence: Evidence, method: str, seconds: float, steps: int) -> Iterator[str]:
     by = f"{method}, " if method else ""
     yield f"{evidence.status}: {_meaning(evidence, steps)}; {by}{seconds:.2f} s"
-    if evidence.cut_short:
+    if evidence.function:
+        yield f"the spec was the Python function {evidence.function}"
+    if evidence.function and evidence.cut_short == "size":
+        yield "the domain is too large to go through in the time, and a function allows no proof"
+    elif evidence.cut_short:
         yield f"the check was cut short: {CUTS[evidence.cut_short]}"
     if evidence.cost is not None:
         least = ", the least possible" if evidence.optimal else ", not proved to be the least"
@@ -72,6 +76,16 @@ def failure_line(failure: Failure) -> str:
     name, wanted, found = next(cells)
     # In an array, the cell that differs is hard to spot, and may even be in the part left out.
     return line if name in got else f"{line}; {name} is {_text(found)}, not {_text(wanted)}"
+
+
+def difference_line(difference: Mapping[str, Any]) -> str:
+    def outcome(outputs: str, fault: str) -> str:
+        if fault in difference:
+            return f"faults at {difference[fault]}"
+        return f"gives {written(difference[outputs])}" if difference[outputs] else "does not fault"
+
+    this, first = outcome("got", "fault"), outcome("first", "first_fault")
+    return f"on {written(difference['inputs'])}: this {this}; the first {first}"
 
 
 def _differences(name: str, expected: Any, got: Any) -> Iterator[tuple[str, Any, Any]]:

@@ -12,6 +12,10 @@ NOT_STARTED = (
     "Time ran out while the circuit was being built. Raise --timeout, or make the task smaller; "
     "'terpy explain' on a small size shows which lines cost most."
 )
+NOT_ANSWERED = (
+    "Time ran out before the search began. Raise --timeout; or make the spec function faster, "
+    "or have it accept more of its inputs."
+)
 
 
 def advice(evidence: Evidence, method: str, search: Cegis | None) -> str:
@@ -23,7 +27,8 @@ def advice(evidence: Evidence, method: str, search: Cegis | None) -> str:
     if evidence.fits:
         return ""
     if search is None or evidence.how == "unchecked":
-        return NOT_STARTED if evidence.cut_short == "timeout" else ""
+        too_slow = NOT_ANSWERED if evidence.function else NOT_STARTED
+        return too_slow if evidence.cut_short == "timeout" else ""
     if conflict := _conflict(search):
         return conflict
     if not len(search.known.space.cells):

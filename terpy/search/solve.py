@@ -28,6 +28,7 @@ from terpy.search.methods import WITHOUT_GRADIENT, check_method
 from terpy.search.portfolio import Portfolio
 from terpy.search.searcher import Setup
 from terpy.spec.dataset import Dataset, PoolSources
+from terpy.spec.function_draws import SpecFunction
 from terpy.verify.evidence import Evidence
 from terpy.verify.learned import LearnedProgram
 from terpy.verify.verifier import Verifier
@@ -52,6 +53,7 @@ def solve(
     task: Task | str | PathLike[str],
     method: str = "auto",
     *,
+    spec: SpecFunction | None = None,
     seed: int | None = 0,
     timeout: float | None = 60,
     steps: int | None = None,
@@ -67,24 +69,43 @@ def solve(
 ) -> Result:
     """Search for values of the unknowns that are right on every example and on the spec.
 
-    A timeout or Ctrl-C gives the best program so far.
+    `spec` replaces the task's own: a function that takes the inputs by name, and returns a dict of
+    outputs, or None to reject them. A timeout or Ctrl-C gives the best program so far.
 
     >>> solve("turing_invert").status
     'verified'
     """
     budget, task, seed = Budget(timeout, steps, progress), as_task(task), as_seed(seed)
     options = Options(method, restarts, Hardware.of(device, threads), ranks or current_group())
+    task = admitted(task, spec)
+    data = Dataset(task.program, examples, test, rename, pools, budget.check, spec)
+    return solved(Verifier(task, data, seed, budget), options)[0]
+
+
+def admitted(task: Task, spec: SpecFunction | None) -> Task:
+    """The task to search, if it can be."""
     if task.program.nets:
         raise TerpyError("this task has networks, which 'train' learns; 'solve' is for exact fits")
     check_sizes(task.program)
-    data = Dataset(task.program, examples, test, rename, pools, budget.check)
-    verifier = Verifier(task, data, seed, budget)
-    with deferred_interrupt(budget), reporting_memory():
-        search = _search(verifier, options)
-        program, evidence, method = _conclude(verifier, search, method)
-        verifier = search.verifier if search else verifier
-        tips = advice(evidence, options.method, search)
+    return task if spec is None else task.without_spec()
 
+
+def solved(verifier: Verifier, options: Options) -> tuple[Result, Cegis | None]:
+    """The result, and the search as it ended."""
+    with deferred_interrupt(verifier.budget), reporting_memory():
+        search = run_search(verifier, options)
+        program, evidence, method = _conclude(verifier, search, options.method)
+        evidence = replace(evidence, function=verifier.data.function_name)
+        tips = advice(evidence, options.method, search)
+    result = reported(search.verifier if search else verifier, program, evidence, method)
+    return replace(result, advice=tips), search
+
+
+def reported(
+    verifier: Verifier, program: LearnedProgram, evidence: Evidence, method: str
+) -> Result:
+    """With its score on any held-out examples."""
+    budget, data, seed = verifier.budget, verifier.data, verifier.seed
     # The timeout is for the search, so a long file of held-out examples is still scored whole.
     held_out, scoring = HeldOut(), Budget()
     if data.test:
@@ -97,14 +118,13 @@ def solve(
         budget.seconds,
         budget.steps,
         held_out,
-        tips,
-        budget.interrupted or scoring.interrupted,
+        interrupted=budget.interrupted or scoring.interrupted,
         sample=verifier.sample,
         domain=verifier.domain,
     )
 
 
-def _search(verifier: Verifier, options: Options) -> Cegis | None:
+def run_search(verifier: Verifier, options: Options) -> Cegis | None:
     """The search as it stood when it ended or was stopped; None if it had not begun."""
     ranks, exchange = options.ranks, Exchange(options.ranks)
     rng = np.random.default_rng([verifier.seed, 1, ranks.rank])

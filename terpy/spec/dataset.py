@@ -15,13 +15,18 @@ from terpy.language.admission import check_observed, has_require
 from terpy.language.diagnostics import TaskError, mistake
 from terpy.language.types import filled, shape, to_text
 from terpy.runtime.overhead import uncharged, watch_kernels
+from terpy.spec.function_draws import FunctionDrawer, SpecFunction
+from terpy.spec.function_spec import FunctionSpec
 from terpy.spec.spec import Spec
 
 PoolSources = Mapping[str, str | PathLike[str] | Pool]
 
 
 class Dataset:
-    """`examples` replaces the task's own examples and spec; `test` replaces what is held out."""
+    """`examples` replaces the task's own examples and spec; `test` replaces what is held out.
+
+    A `function` is the spec, with either's examples, of a program that has none of its own.
+    """
 
     def __init__(
         self,
@@ -31,13 +36,15 @@ class Dataset:
         rename: Mapping[str, str] | None = None,
         pools: PoolSources | None = None,
         interrupt: Callable[[], None] = lambda: None,
+        function: SpecFunction | None = None,
     ) -> None:
         self.program = program
         self.interrupt = interrupt
         self.pool_sources = dict(pools or {})
         for name in self.pool_sources.keys() - (known := [pool.name for pool in program.pools]):
             raise TerpyError(unknown_name("pool", name, known))
-        self.has_spec = examples is None and program.spec is not None
+        self.function = None if function is None else FunctionDrawer(program, function, interrupt)
+        self.has_spec = bool(self.function) or (examples is None and program.spec is not None)
         splits = (
             _own_examples(program, rename)
             if examples is None
@@ -48,6 +55,10 @@ class Dataset:
         if test is not None:
             split = read_examples(test, program, rename)
             self.test = split.held_out or split.examples
+
+    @property
+    def function_name(self) -> str | None:
+        return self.function.name if self.function else None
 
     def describe(self) -> str:
         """Enough to tell that a resumed run was not given the same data."""
@@ -74,6 +85,8 @@ class Dataset:
         if not self.has_spec:
             raise TerpyError("the task has no spec to make examples from")
         watch_kernels()
+        if self.function:
+            return FunctionSpec(self.function)
         return Spec(self.program, self.pools, self.interrupt)
 
     @cached_property

@@ -13,6 +13,7 @@ from terpy.circuit.representation import Representation, for_search
 from terpy.data.examples import Examples, concatenated
 from terpy.data.images import to_float
 from terpy.data.pools import Pool
+from terpy.errors import TerpyError
 from terpy.language import limits
 from terpy.language import typed as t
 from terpy.language.diagnostics import LimitError
@@ -64,6 +65,18 @@ class Spec:
             return math.inf
         return self.drawer.size if self.drawer.size <= MOST_DRAWS else self.interpreted.size
 
+    @property
+    def waiting(self) -> float:
+        """The seconds that going through the domain would spend in the user's own code."""
+        return 0.0
+
+    def rejection_error(self, how_many: str) -> TerpyError:
+        return rejection_error(self.program, how_many)
+
+    def trial(self, count: int, rng: np.random.Generator) -> Examples:
+        """About so many draws, among which to look for a counterexample."""
+        return self.sample(count, rng)
+
     def sample(self, count: int, rng: np.random.Generator, held_out: bool = False) -> Examples:
         return self.with_tensors(self.draw(count, rng), rng, held_out)
 
@@ -82,7 +95,7 @@ class Spec:
                 if (count := count + len(chunk)) > most:
                     break
             if every is not None and not count:
-                raise rejection_error(self.program, "every draw")
+                raise self.rejection_error("every draw")
             if every is not None and count <= most:
                 return concatenated(parts), True
         # A program that is nearly right is most often wrong at the ends of a range.
@@ -99,7 +112,7 @@ class Spec:
             found, tried = found + len(parts[-1]), tried + attempts
             rejected = 0 if parts[-1] else rejected + attempts
             if rejected >= min(limits.REJECTIONS, self.drawer.most_rejections):
-                raise rejection_error(self.program, f"{rejected:,} draws in a row")
+                raise self.rejection_error(f"{rejected:,} draws in a row")
         return concatenated(parts)[:count]
 
     def every_draw(self) -> Iterator[Examples] | None:

@@ -76,12 +76,14 @@ class DomainSearch:
 
     def _without_miter(self, wrong: Wrong, work: float) -> None:
         spec = self.spec
-        if spec.size * work <= self.effort and (every := spec.every_draw()) is not None:
+        time_left = min(self.effort, self.budget.timeout - self.budget.charged)
+        is_small = spec.size * work <= self.effort and spec.waiting <= max(0, time_left)
+        if is_small and (every := spec.every_draw()) is not None:
             self._list(self._try_examples(chunk, wrong) for chunk in every)
         elif not spec.program.pools or work:
             count = spec.drawer.batch
             count = min(count, int(SAMPLE_WORK / work) + 1) if work else count
-            samples = (spec.sample(count, self.rng) for _ in range(MOST_SAMPLES))
+            samples = (spec.trial(count, self.rng) for _ in range(MOST_SAMPLES))
             refuted = any(self._try_examples(sample, wrong) for sample in samples)
             self.cut_short = None if refuted or spec.program.pools else "size"
 

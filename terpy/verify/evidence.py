@@ -38,6 +38,8 @@ class Evidence:
     least_cost: int | None = None
     """It is proved that nothing cheaper than this fits."""
     failures: tuple[Failure, ...] = ()
+    function: str | None = None
+    """The name of the Python function that was the spec. No save holds the function itself."""
 
     @property
     def status(self) -> Status:

@@ -19,6 +19,7 @@ from terpy.language.productions import Capacity
 from terpy.runtime.budget import Budget, StoppedError
 from terpy.spec.dataset import Dataset
 from terpy.spec.draws import InterpretedDrawer
+from terpy.spec.function_spec import FunctionSpec
 from terpy.spec.spec import CORNERS
 from terpy.task import Task
 from terpy.verify.domain import DomainSearch, find_observation
@@ -110,11 +111,12 @@ class Verifier:
     def _first_draws(self) -> Examples:
         """Nothing is verified against a spec with no draw, or none that observes anything."""
         program = self.task.program
-        if not (self.data.has_spec and program.spec):
+        if not self.data.has_spec:
             return NO_EXAMPLES
         drawn, self.holds_domain = self.data.spec.held(MOST_HELD, self.rng)
         if not program.outputs or len(drawn.observing(program.outputs)) or has_require(program):
             return drawn
+        assert program.spec
         found = find_observation(self.data.spec, self.effort)
         if found or (found is None and len(self.data.examples.observing(program.outputs))):
             return concatenated([found or NO_EXAMPLES, drawn])
@@ -190,6 +192,8 @@ class Verifier:
 
     def _interpreted_draws(self, program: LearnedProgram) -> Examples:
         """With the spec interpreted too, a bug in lowering cannot make a wrong oracle."""
+        if isinstance(spec := self.data.spec, FunctionSpec):
+            return spec.recalled(min(int(LAST_WORD / program.work) + 1, MOST_FRESH), self.rng)
         drawer = InterpretedDrawer(self.task.program, lambda: None)
         count = int(LAST_WORD / (program.work + drawer.draw_work))
         if not count and self.budget.stopped:
