@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from terpy.result.result import Result
     from terpy.result.scoring import score
     from terpy.search.compare import compare
+    from terpy.search.solutions import solutions
     from terpy.search.solve import solve
     from terpy.training.train import train
 
@@ -40,6 +41,7 @@ _HOMES = {
     "parse": "loading",
     "restore": "restoring",
     "score": "result.scoring",
+    "solutions": "search.solutions",
     "solve": "search.solve",
     "train": "training.train",
 }
@@ -59,6 +61,7 @@ __all__ = [
     "parse",
     "restore",
     "score",
+    "solutions",
     "solve",
     "train",
 ]

@@ -31,12 +31,12 @@ class Encoder:
         self.variables += count
         return np.arange(self.variables - count + 1, self.variables + 1, dtype=np.int64)
 
-    def one_value_each(self) -> Iterator[Clauses]:
+    def one_value_each(self, cells: OneHot, leaves: Literals) -> Iterator[Clauses]:
         yield [[-FALSE], [TRUE]]
-        for size in np.unique(self.cells.sizes).tolist():
-            firsts, step = self.cells.offsets[:-1][self.cells.sizes == size], BATCH // size + 1
+        for size in np.unique(cells.sizes).tolist():
+            firsts, step = cells.offsets[:-1][cells.sizes == size], BATCH // size + 1
             for start in range(0, len(firsts), step):
-                values = self.leaves[firsts[start : start + step, None] + np.arange(size)]
+                values = leaves[firsts[start : start + step, None] + np.arange(size)]
                 yield values.tolist()
                 yield from self._at_most_one(values)
 
@@ -51,10 +51,14 @@ class Encoder:
         yield clauses_of(-rungs[:, :-1], rungs[:, 1:])
         yield clauses_of(-rungs[:, :-1], -values[:, 1:])
 
-    def define(self, circuit: Circuit) -> tuple[Literals, Iterator[Clauses]]:
-        """A literal for each root of a Boolean circuit, and the clauses that give its value."""
+    def define(self, circuit: Circuit, more: ArrayLike = ()) -> tuple[Literals, Iterator[Clauses]]:
+        """A literal for each root of a Boolean circuit, and the clauses that give its value.
+
+        `more` are the literals of any leaves that it has after those of `cells`.
+        """
         inner = self.fresh(circuit.nodes - circuit.first_inner)
         names = np.append(1 + np.arange(circuit.first_inner), inner)
+        names[FIRST_LEAF + self.cells.rows : circuit.first_inner] = more
         # A complement is a negative literal. What it reads is never another complement.
         negations = circuit.right == COMPLEMENT
         names[circuit.owners()[negations]] = -names[circuit.left[negations]]

@@ -3,6 +3,7 @@
 import sys
 import time
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from terpy.cli.output import (
     print_result,
     print_rules,
     print_solution,
+    print_solutions,
     progress,
     save_then_print,
 )
@@ -25,11 +27,13 @@ from terpy.runtime.budget import Progress
 
 @click.command()
 @o.together(o.task, o.data, o.method, o.timeout(60), o.effort)
+@click.option("--count", type=o.COUNT, help="Find up to so many that behave differently.")
 @o.output_file("--save", "FILE.terpy saves source; FILE.py, Python; any other name, a model.")
 @o.as_json
 def solve(
     task: str,
     settings: dict[str, str],
+    count: int | None,
     save: Path | None,
     force: bool,
     as_json: bool,
@@ -42,11 +46,16 @@ def solve(
     inputs = [options["examples"], options["test"], *options["pools"].values()]
     saver = Saver(save, loaded, inputs, force, rename=options["rename"]) if save else None
     with progress(loaded.name) as report:
-        result = terpy.solve(loaded, progress=report, **options)
-    save_then_print(
-        (lambda: saver.save(result.program, result.record())) if saver else None,
-        lambda: print_solution(result, as_json),
-    )
+        if count is None:
+            result = terpy.solve(loaded, progress=report, **options)
+            show = partial(print_solution, result, as_json)
+        else:
+            found = terpy.solutions(loaded, progress=report, **options)
+            for _ in zip(range(count), found, strict=False):
+                pass
+            result = found.nearest or found.found[0]
+            show = partial(print_solutions, result, found, as_json)
+    save_then_print((lambda: saver.save(result.program, result.record())) if saver else None, show)
     sys.exit(0 if result.solved else NOT_SOLVED)
 
 

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
     from terpy.result.result import Result
     from terpy.rules import RuleSet
+    from terpy.search.solutions import Solutions
 
 SECONDS_BETWEEN_LINES = 10
 NOT_PROVED = (
@@ -71,10 +72,28 @@ def print_result(result: "Result", as_json: bool) -> None:
 
 def print_solution(result: "Result", as_json: bool) -> None:
     """For a SyGuS problem, standard output has the standard's response and nothing else."""
-    if as_json or result.response is None:
-        print_result(result, as_json)
+    if as_json:
+        print_json(result.to_json())
+    else:
+        _print_described(result, result.describe())
+
+
+def print_solutions(first: "Result", found: "Solutions", as_json: bool) -> None:
+    """For a SyGuS problem, the response is the first's, and all else is on standard error."""
+    if as_json:
+        listed = {"solutions": [result.to_json() for result in found.found]}
+        ending = {key: getattr(found, key) for key in ("complete", "ending", "conclusion")}
+        print_json(first.to_json() | listed | ending)
         return
-    print_stderr(result.describe())
+    parts = [f"# program {n}\n{result.describe()}" for n, result in enumerate(found.found, 1)]
+    _print_described(first, "\n\n".join([*(parts or [first.describe()]), found.conclusion]))
+
+
+def _print_described(result: "Result", description: str) -> None:
+    if result.response is None:
+        print_text(description)
+        return
+    print_stderr(description)
     if result.solved and result.response == "fail":
         print_stderr(NOT_PROVED)
     print_text(result.response)

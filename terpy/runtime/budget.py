@@ -87,6 +87,14 @@ class Budget:
     def spent(self) -> bool:
         return self.cause is not None
 
+    def pause(self) -> None:
+        """Stop the clock until `resume`."""
+        self._paused = time.monotonic(), overhead.seconds()
+
+    def resume(self) -> None:
+        self.began += time.monotonic() - self._paused[0]
+        self.overhead_before += overhead.seconds() - self._paused[1]
+
     def check(self) -> None:
         """Long jobs call this often."""
         if self.stopped:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from terpy.circuit import bits
 from terpy.circuit.copying import simplified
 from terpy.circuit.ir import Circuit
-from terpy.circuit.layout import Leaves
+from terpy.circuit.layout import Leaves, Roots
 from terpy.circuit.pruning import pruned
 from terpy.circuit.space import ALL_BITS, Space
 from terpy.circuit.tape import Tape
@@ -98,6 +98,13 @@ class KnownExamples:
         holds = self.cost_tape(self._leaves(self._flags(values), no_inputs))[:, 0] & 1
         return layout.bounds[int(holds.argmax())] if holds.any() else None
 
+    def roots(self, values: ArrayLike, packed: Packed) -> Roots[bits.Bits]:
+        """What a candidate gives on some other examples."""
+        return self._roots(self._flags(values), packed)
+
+    def _roots(self, flags: NDArray[np.bool_], packed: Packed) -> Roots[bits.Bits]:
+        return self.space.layout.split_roots(self.tape(self._leaves(flags, packed.inputs)))
+
     def _flags(self, values: ArrayLike) -> NDArray[np.bool_]:
         return self.space.layout.choices.encode_one(values)
 
@@ -110,5 +117,5 @@ class KnownExamples:
 
     def _misses(self, flags: NDArray[np.bool_], packed: Packed) -> bits.Bits:
         """A row for each root of the outputs and the faults."""
-        roots = self.space.layout.split_roots(self.tape(self._leaves(flags, packed.inputs)))
+        roots = self._roots(flags, packed)
         return np.concatenate([roots.outputs & packed.forbidden, ~roots.faultless])

@@ -37,16 +37,16 @@ class Solver:
         # With `ilb`, a new call goes on from the last one's assignment, and so ignores a hint.
         self.cadical.configure({"seed": seed, "ilb": 0})
         self.terms = 0
-        self.add(self.encoder.one_value_each())
+        self.add(self.encoder.one_value_each(cells, self.encoder.leaves))
 
     def add(self, batches: Iterable[Clauses]) -> None:
         for clauses in batches:
             self.interrupt()
             self.cadical.append_formula(clauses)
 
-    def define(self, circuit: Circuit) -> Literals:
-        """A literal for each root of a Boolean circuit on the cells' values."""
-        roots, clauses = self.encoder.define(circuit)
+    def define(self, circuit: Circuit, more: ArrayLike = ()) -> Literals:
+        """A literal for each root of a Boolean circuit on the cells' values, and `more` leaves."""
+        roots, clauses = self.encoder.define(circuit, more)
         self.add(clauses)
         self.terms += circuit.terms
         if self.terms > MOST_INPROCESSED:

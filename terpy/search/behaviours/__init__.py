@@ -1,0 +1,1 @@
+"""Programs that all fit, and that behave differently."""
