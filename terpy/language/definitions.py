@@ -34,12 +34,11 @@ class Definition:
             if given.name.text in self.grammar.checked_parameters:
                 check = self._check(Nonterminal(given.name.text, BROKEN, given.type))
                 self.body.append(s.Let(given.name, s.Call(check, (given.name,))))
-        if not self.decoding.is_allowed:
-            self.body.append(s.Require(s.Truth(False)))
         result = self._stored(self._write(self.decoding.derivation), self.grammar.result)
         names = tuple(given.name for given in node.parameters)
         own = s.Def(node.name, names, (*self.body, s.Return(result.syntax)))
-        return (*self.checks.values(), own)
+        refusal = () if self.decoding.is_allowed else (s.Require(s.Truth(False)),)
+        return (*self.checks.values(), own, *refusal)
 
     def _write(self, whole: Derivation) -> Written:
         parts, written = whole.parts(), dict[Derivation, Written]()

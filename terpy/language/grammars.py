@@ -68,7 +68,7 @@ class Decoding:
 
     @property
     def is_allowed(self) -> bool:
-        """Whether the start derives it, within the limit. If not, a call of the grammar faults."""
+        """Whether the start derives it, within the limit. If not, every run faults."""
         grammar, count = self.grammar, len(self.in_use)
         heads: dict[Derivation, frozenset[str]] = {}
         for part in self.derivation.parts():

@@ -3,39 +3,24 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from terpy.circuit.ir import Nodes
-from terpy.circuit.space import ALL_BITS, Space
 from terpy.data.examples import NO_EXAMPLES
 from terpy.language import grammars
 from terpy.runtime.budget import StoppedError
 from terpy.search.exchange import Exchange
-from terpy.search.expressions.rewrite import Rewrite
+from terpy.search.expressions.rewrite import Rewrite, edit_work
+from terpy.search.observations import Observations
 from terpy.search.portfolio import Portfolio
 from terpy.search.problem import Problem
 from terpy.search.searcher import Finding, Setup
-from terpy.search.tidy import compacted, tidied
+from terpy.search.tidy import carried, compacted, tidied
 from terpy.verify.verifier import SMALL_SHARE, Check, Verifier
 
-LOW_BITS = 5
-"""Of a wide output, at first. Sums and products need no higher bits of their operands for those."""
-SAVING = 2.0
-"""The other bits are left out only if that makes the circuit so many times smaller."""
-MOST_COMPARED = 512
-"""Of the examples that refute a candidate, in looking for the one that takes the fewest bits."""
-SHRINKS, SHRINKING, LEAST_SHRINKING = 4, 0.05, 0.005
-"""The tries at a shorter expression; and each one's share of the work so far, and least seconds."""
-FIRST_EXAMPLES = 8
-FIRST_TERMS = (15_000, 500_000)
-"""The first examples are more, or fewer, if that keeps the circuit between these sizes."""
-GROWTH = 12
-"""Each refutation adds one example, and one more for every so many that there are."""
-UNDERDETERMINED = 8
-"""With under one in so many of the examples that it takes to pin down a candidate, a fit only
-memorises them, and a refutation adds all the rest. Nearer than that, chosen ones cost less."""
-MOST_TERMS = 2**23
-"""Examples that are added all at once stop at this size before sharing, to bound the memory."""
+SHRINKING, LEAST_SHRINKING = 0.05, 0.005
+"""A try at a shorter expression gets this share of the work so far, or at least these seconds."""
+SHRINKS = 4
+"""The most tries. Each that fails gives a counterexample."""
 TIDYING = 0.5
 """The most seconds of work to spend on making a right program plainer."""
 LEAST_PATIENCE = 2.0
@@ -51,7 +36,7 @@ class Found:
 
 
 class Cegis:
-    def __init__(self, verifier: Verifier, earlier: "Cegis | None" = None) -> None:
+    def __init__(self, verifier: Verifier, earlier: Observations | None = None) -> None:
         self.verifier, self.known, self.budget = verifier, verifier.known, verifier.budget
         self.incumbent: Found | None = None
         """The cheapest candidate whose check has ended, and that no known example refutes."""
@@ -62,18 +47,9 @@ class Cegis:
         """The cost of a cheaper program that could be neither proved nor refuted."""
         self.least_cost = verifier.least_cost
         self.work = 0.0
-        self.depth, size = _first_depth(self.known.space)
-        """How many low bits of its wide outputs an example observes, unless it must see more."""
-        least, most = (terms // (size + 1) + 1 for terms in FIRST_TERMS)
-        count = min(max(FIRST_EXAMPLES, least), most)
-        self.rows: list[int] = []
-        self.depths: list[int] = []
-        self.problem = Problem(self.known.space, NO_EXAMPLES, None, self.budget.check)
-        if earlier and len(earlier.rows) >= count:
-            self._observe(earlier.rows, earlier.depths)
-        else:
-            rows = verifier.rng.permutation(len(self.known.examples))[:count].tolist()
-            self._observe(rows, [self.depth] * len(rows))
+        self.observations = Observations(verifier, earlier)
+        empty = Problem(self.known.space, NO_EXAMPLES, None, self.budget.check)
+        self.problem = self.observations.put_to(empty)
 
     @property
     def best(self) -> Found | None:
@@ -92,9 +68,8 @@ class Cegis:
         space = self.known.space
         plainest = np.zeros(len(space.cells), np.int32)
         if found and found.best:
-            other, method = found.known.space, found.best.method
-            candidate = other.candidate(found.best.check.values)
-            plainest = space.values(grammars.carried(other.program, candidate, space.program))
+            plainest = carried(found.known.space, found.best.check.values, space)
+            method = found.best.method
         check = self._consider(plainest, method)
         if len(plainest):
             if len(check.wrong) and not self.problem.misses(check.values[None])[0]:
@@ -137,7 +112,8 @@ class Cegis:
                 if finding.misses == 0 and len(check.wrong):
                     refuting.append(check)
         self._add_counterexamples(refuting)
-        note = f"{best.method}: {best.misses} wrong observations on {len(self.rows)} examples"
+        count = len(self.problem.examples)
+        note = f"{best.method}: {best.misses} wrong observations on {count} examples"
         self.budget.report(note + (f", cost {self.incumbent.check.cost}" if self.incumbent else ""))
 
     def _consider(self, values: Nodes, method: str) -> Check:
@@ -174,7 +150,8 @@ class Cegis:
             return check
         rewrite = Rewrite(Setup(space, "anneal", self.verifier.rng))
         for _ in range(SHRINKS):
-            other = self.verifier.on_known(rewrite.shrunk(self.problem, check.values, work))
+            steps = 1 + int(work / edit_work(self.problem))
+            other = self.verifier.on_known(rewrite.shrunk(self.problem, check.values, steps))
             if not other.mistakes:
                 return other if (other.cost or 0) <= (check.cost or 0) else check
             self._add_counterexamples([other])
@@ -200,43 +177,6 @@ class Cegis:
             self.problem = replace(self.problem, cost_below=bound)
 
     def _add_counterexamples(self, refuted: list[Check]) -> None:
-        """Add the examples that refute the most candidates, with as few of their bits as do."""
-        if not refuted:
-            return
-        refuting, depth = self._cheapest_refutations(refuted)
-        votes = np.bincount(refuting, minlength=len(self.known.examples))
-        votes[[row for row, seen in zip(self.rows, self.depths, strict=True) if seen >= depth]] = 0
-        ranked = np.argsort(-(votes + self.verifier.rng.random(len(votes))))
-        rows = [row for row in ranked[: 1 + len(self.rows) // GROWTH].tolist() if votes[row]]
-        enough = _examples_to_pin_down(self.known.space)
-        if UNDERDETERMINED * len(held := self.rows + rows) < enough:
-            others = self.verifier.rng.permutation(np.setdiff1d(ranked, held))
-            rows += others[: enough - len(held)].tolist()
-        self._observe(rows, [depth] * len(rows))
-
-    def _cheapest_refutations(self, refuted: list[Check]) -> tuple[NDArray[np.intp], int]:
-        if self.depth == ALL_BITS:
-            return np.concatenate([check.wrong for check in refuted]), ALL_BITS
-        pairs = [(check.values, check.wrong[:MOST_COMPARED]) for check in refuted]
-        needed = np.concatenate([self.known.depths_needed(*pair) for pair in pairs])
-        depth = max(self.depth, int(needed.min()))
-        return np.concatenate([rows for _, rows in pairs])[needed <= depth], depth
-
-    def _observe(self, rows: list[int], depths: list[int]) -> None:
-        self.rows, self.depths = self.rows + rows, self.depths + depths
-        examples = self.known.examples[self.rows]
-        self.problem = replace(self.problem, examples=examples, depths=np.array(self.depths))
-
-
-def _first_depth(space: Space) -> tuple[int, int]:
-    """How many low bits to observe at first, and the size of their circuit."""
-    low = space.low_bits(LOW_BITS).terms
-    return (LOW_BITS, low) if SAVING * low < space.circuit.terms else (ALL_BITS, space.size)
-
-
-def _examples_to_pin_down(space: Space) -> int:
-    """So many that their outputs hold as many bits as a candidate (Occam's bound)."""
-    choices, outputs = (
-        np.log2(cells.sizes).sum() for cells in (space.layout.choices, space.layout.outputs)
-    )
-    return min(int(choices / max(1, outputs)), MOST_TERMS // (space.size + 1))
+        if refuted:
+            self.observations.add(refuted)
+            self.problem = self.observations.put_to(self.problem)

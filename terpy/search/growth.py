@@ -19,7 +19,7 @@ from terpy.search.exchange import Exchange
 from terpy.search.portfolio import Portfolio
 from terpy.verify.verifier import Verifier
 
-PATIENCE = {4: 0.03, 8: 0.5, 12: 5.0, 16: 40.0, 24: 200.0, 32: 600.0, 48: 1800.0}
+PATIENCE = {4: 0.01, 8: 0.15, 12: 3.0, 16: 30.0, 24: 200.0, 32: 600.0, 48: 1800.0}
 """For each number of levels, the seconds of work before the next is tried."""
 HEAD_START = 0.05
 """The seconds of work by which each set of productions leads the next dearer one."""
@@ -104,8 +104,10 @@ class Growth:
         return search
 
     def _begin(self, tier: Tier, capacity: Capacity, found: Cegis | None = None) -> Cegis:
-        earlier = tier.search
-        search = Cegis((earlier.verifier if earlier else self.verifier).resized(capacity), earlier)
+        if earlier := tier.search:
+            search = Cegis(earlier.verifier.resized(capacity), earlier.observations)
+        else:
+            search = Cegis(self.verifier.resized(capacity))
         # Only the best of the searches that have ended is kept, since each holds a circuit.
         running = (other.search for other in self.tiers if other is not tier)
         self.searches = [*filter(None, dict.fromkeys([self.best, *running])), search]
@@ -150,4 +152,4 @@ def _gate_bounds(program: t.Program) -> list[float]:
 def _step_cost(search: Cegis) -> float:
     """For each slot and example."""
     slots = sum(len(grammar.slots) for grammar in search.known.space.program.grammars)
-    return search.problem.boolean.terms / max(1, slots * len(search.rows))
+    return search.problem.boolean.terms / max(1, slots * len(search.problem.examples))

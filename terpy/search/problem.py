@@ -67,6 +67,8 @@ class Problem:
         )
         wanted = layout.join_roots(observed).T & (layout.significance < depths[:, None])
         roots = whole.roots[wanted.ravel()]
+        if depths.min(initial=ALL_BITS) < ALL_BITS:
+            whole, roots = _with_lower_bits(whole, roots, layout.significance[wanted.nonzero()[1]])
         kept = np.sort(np.unique(roots, return_index=True)[1])
         kept = kept[roots[kept] != ONE]
         return pruned(whole, roots[kept]), wanted.nonzero()[0][kept]
@@ -101,5 +103,23 @@ class Problem:
 
     def misses(self, candidates: NDArray[np.integer]) -> NDArray[np.int64]:
         """How many observations each row of `[candidates, cells]` gets wrong."""
+        return np.asarray(self.missed(candidates).sum(0), np.int64)
+
+    def missed(self, candidates: NDArray[np.integer]) -> NDArray[np.uint8]:
+        """`[observations, candidates]`."""
         roots = self.tape(self.space.layout.choices.pack(candidates))
-        return np.asarray(bits.as_flags(~roots, len(candidates)).sum(0), np.int64)
+        return bits.as_flags(~roots, len(candidates))
+
+
+def _with_lower_bits(
+    circuit: Circuit, roots: Nodes, bits: NDArray[np.intp]
+) -> tuple[Circuit, Nodes]:
+    """Make each root of a bit hold only if those below it do, which come just before it.
+
+    Above a wrong bit of a sum or a product, a right one is luck, and only adds noise.
+    """
+    upper, joined = np.flatnonzero(bits), roots.copy()
+    joined[upper] = circuit.nodes + np.arange(len(upper))
+    starts = np.append(circuit.starts, circuit.terms + 1 + np.arange(len(upper)))
+    left, right = np.append(circuit.left, roots[upper]), np.append(circuit.right, joined[upper - 1])
+    return replace(circuit, starts=as_nodes(starts), left=left, right=right), joined

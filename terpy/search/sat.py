@@ -22,7 +22,7 @@ class Sat(Searcher):
     def _start(self) -> None:
         seed = int(self.rng.integers(2**30))
         self.solver = Solver(self.setup.space.layout.choices, seed, self.setup.interrupt)
-        self.examples, self.bound = 0, math.inf
+        self.examples, self.bound, self.depths = 0, math.inf, list[int]()
         """What the solver has been given."""
 
     def adopt(self, candidate: np.ndarray) -> None:
@@ -42,7 +42,8 @@ class Sat(Searcher):
     def _catch_up(self, problem: Problem) -> float:
         """Add the clauses of the examples and the bound that are new; give the work of that."""
         bound = math.inf if problem.cost_below is None else problem.cost_below
-        if bound > self.bound:
+        depths = [] if problem.depths is None else problem.depths.tolist()
+        if bound > self.bound or depths[: self.examples] != self.depths:
             # A clause cannot be taken back.
             self._start()
         if (self.examples, self.bound) == (len(problem.examples), bound):
@@ -50,5 +51,5 @@ class Sat(Searcher):
         # A new bound alone still needs one example to carry it.
         circuit = problem.only(slice(min(self.examples, len(problem.examples) - 1), None)).boolean
         self.solver.require(self.solver.define(circuit))
-        self.examples, self.bound = len(problem.examples), bound
+        self.examples, self.bound, self.depths = len(problem.examples), bound, depths
         return encoding_work(circuit)

@@ -7,7 +7,6 @@ from typing import Literal
 
 from terpy.data.readers import ExampleSource
 from terpy.errors import TerpyError
-from terpy.language import grammars
 from terpy.language.types import is_discrete
 from terpy.loading import Task, as_task
 from terpy.result.result import Result
@@ -137,9 +136,10 @@ class Solutions(Iterator[Result]):
 
 def _others(catalogue: Catalogue, search: Cegis, options: Options) -> Generator[Result, None, bool]:
     """Each turn goes to the way that has done least work. Returns whether there are no more."""
-    budget, program = search.budget, catalogue.task.program
+    budget = search.budget
     if not catalogue.is_puzzle and catalogue.freedom.is_empty():
-        return grammars.is_whole(program)
+        # Every output is observed on every input, so no expression of any size can differ.
+        return True
     proof = exhaust(catalogue, search.verifier)
     spent: dict[Iterator[float], float] = {proof: 0.0}
     if catalogue.probes or catalogue.is_puzzle:

@@ -154,7 +154,7 @@ def _conclude(
     if not check.mistakes and check.how == "sampled" and not search.incumbent:
         check = replace(check, cut_short=budget.cause)
     program = search.verifier.program(check).carried_to(task)
-    evidence = search.verifier.evidence(program, check, search.rows)
+    evidence = search.verifier.evidence(program, check, search.observations.rows)
     part, infeasible = search.known.space.program, search.is_unsatisfiable
     least_cost = search.least_cost if grammars.holds_the_cheapest(part) else None
     evidence = replace(evidence, infeasible=infeasible, least_cost=least_cost)

@@ -3,17 +3,21 @@
 from collections import Counter
 from collections.abc import Callable, Iterator
 
+from numpy.typing import ArrayLike
+
 from terpy.circuit.ir import Nodes
 from terpy.circuit.space import Space
-from terpy.language.grammars import carried
+from terpy.language import grammars
+
+
+def carried(source: Space, values: ArrayLike, target: Space) -> Nodes:
+    """A candidate of the same task at another capacity."""
+    return target.values(grammars.carried(source.program, source.candidate(values), target.program))
 
 
 def compacted(space: Space, values: Nodes) -> Nodes:
     """With each grammar's expression in its first slots, and nothing in the others."""
-    program = space.program
-    if not program.grammars:
-        return values
-    return space.values(carried(program, space.candidate(values), program))
+    return carried(space, values, space) if space.program.grammars else values
 
 
 def tidied(space: Space, values: Nodes, is_right: Callable[[Nodes], bool], tries: int) -> Nodes:

@@ -10,7 +10,7 @@ from terpy.circuit.copying import simplified
 from terpy.circuit.ir import Circuit
 from terpy.circuit.layout import Leaves, Roots
 from terpy.circuit.pruning import pruned
-from terpy.circuit.space import ALL_BITS, Space
+from terpy.circuit.space import Space
 from terpy.circuit.tape import Tape
 from terpy.circuit.vectors import BIT_LANES
 from terpy.data.examples import NO_EXAMPLES, UNOBSERVED, Examples, concatenated
@@ -82,12 +82,11 @@ class KnownExamples:
         missed = [self._missed(flags, Packed(self.space, chunk)) for chunk in chunks]
         return np.flatnonzero(np.concatenate([np.zeros(0, np.uint8), *missed]))
 
-    def depths_needed(self, values: ArrayLike, rows: NDArray[np.intp]) -> NDArray[np.intp]:
-        """For each of these refuting rows, how few low bits of its outputs show the mistake."""
+    def wrong_bits(self, values: ArrayLike, rows: NDArray[np.intp]) -> NDArray[np.intp]:
+        """`[roots, rows]`: 1 + the significance of each bit that is wrong, and 0 for the others."""
         layout, packed = self.space.layout, Packed(self.space, self.examples[rows])
         misses = bits.as_flags(self._misses(self._flags(values), packed), len(rows))
-        depths = 1 + layout.significance[: len(misses), None]
-        return np.asarray(np.where(misses, depths, ALL_BITS).min(0))
+        return np.asarray(misses * (1 + layout.significance[: len(misses), None]))
 
     def cost(self, values: ArrayLike) -> int | None:
         """The value of the task's `minimize`; None if it has none, or if that faults."""

@@ -155,7 +155,7 @@ def test_a_difference_on_one_wide_input_is_found():
     assert found.complete
 
 
-def test_a_grammar_is_exhausted_only_if_it_has_a_limit():
+def test_a_grammar_is_exhausted_only_by_a_limit_or_a_whole_spec():
     found = solutions(WORDS.format(" limit 2"))
     # Of two operations, only these give 4: x & (x - 1), and x - 1 - 1.
     assert sorted(result.program(x=8)["y"] for result in found) == [0, 6] and found.complete
@@ -163,4 +163,4 @@ def test_a_grammar_is_exhausted_only_if_it_has_a_limit():
     assert len(list(islice(found, 5))) == 5 and found.ending is None
     assert_told_apart(found.found)
     found = solutions(WORDS.format("") + "spec: y = x & (x - 1) % 2 ** 32")
-    assert (len(list(found)), found.ending) == (1, "unproved")
+    assert (len(list(found)), found.ending) == (1, "complete")

@@ -23,7 +23,7 @@ from terpy.language.checker.slots import Line, value_of
 from terpy.language.diagnostics import mistake, too_large
 from terpy.language.productions import FIRST_LEVELS, Analysis, Grammar, Nonterminal, Production
 from terpy.language.risks import Risks
-from terpy.language.types import BOOL, BROKEN, Type, Value
+from terpy.language.types import BROKEN, Type, Value
 
 
 def sized_names(block: s.Block) -> set[str]:
@@ -33,12 +33,20 @@ def sized_names(block: s.Block) -> set[str]:
     return {name.text for arguments in asked for name in arguments if isinstance(name, s.Name)}
 
 
-def define(context: Context, node: s.Grammar) -> None:
+def define(context: Context, node: s.Grammar) -> list[t.Statement]:
+    """Gives a test that the slots hold an expression of the grammar, if they might not."""
     meaning: Meaning = BROKEN
     with context.recovering():
         meaning = _expand(context, node)
-        context.task.grammars.append(meaning.grammar)
     declare(context, node.name, meaning)
+    if not isinstance(meaning, Expansion):
+        return []
+    context.task.grammars.append(meaning.grammar)
+    span, allowed = node.span, Membership(context, meaning.grammar).is_allowed()
+    if allowed is None:
+        return []
+    failing = t.Block(span, (t.Fail(span, f"this is not an expression of '{node.name.text}'"),))
+    return [t.If(span, ((allowed, t.Block(span, ())),), failing)]
 
 
 def call(context: Context, node: s.Call, expansion: Expansion) -> t.Expression:
@@ -150,14 +158,9 @@ def _lay_out(
 
 
 def _body(context: Context, grammar: Grammar) -> t.Block:
-    span, statements = grammar.syntax.span, list[t.Statement]()
-    if (allowed := Membership(context, grammar).is_allowed()) is not None:
-        failing = t.Block(span, (t.Fail(span, f"this is not an expression of '{grammar.name}'"),))
-        refused = t.Apply(span, BOOL, "not", (allowed,))
-        statements.append(t.If(span, ((refused, failing),), t.Block(span, ())))
     value = value_of(context, grammar.slots, grammar.root, grammar.start.type)
     result = fit(context, value, grammar.result.type, f"the result of '{grammar.name}'")
-    return t.Block(span, (*statements, t.Return(span, result)))
+    return t.Block(result.span, (t.Return(result.span, result),))
 
 
 def _analyse(

@@ -75,11 +75,11 @@ def _statement(context: Context, node: s.Statement) -> list[t.Statement]:
         case s.Pass():
             pass
         case _:
-            _top_level(context, node)
+            return _top_level(context, node)
     return []
 
 
-def _top_level(context: Context, node: s.Statement) -> None:
+def _top_level(context: Context, node: s.Statement) -> list[t.Statement]:
     if context.scope is not context.top_scope:
         word = node.span.excerpt[node.span.column - 1 :].replace(":", " ").split()[0]
         context.report(mistake(node.span, f"'{word}' cannot be inside a block", "unindent it"))
@@ -92,8 +92,6 @@ def _top_level(context: Context, node: s.Statement) -> None:
             declarations.ports(context, node)
         case s.Mapping():
             nets.net_or_pool(context, node)
-        case s.Grammar():
-            grammars.define(context, node)
         case s.Example():
             goals.example(context, node)
         case s.Examples(path):
@@ -102,6 +100,9 @@ def _top_level(context: Context, node: s.Statement) -> None:
             goals.section(context, node, mode)
         case s.Minimize():
             goals.minimize(context, node)
+        case s.Grammar():
+            return grammars.define(context, node)
+    return []
 
 
 def _hinted(context: Context, names: Sequence[s.Name], keyword: str) -> tuple[t.Symbol, ...]:

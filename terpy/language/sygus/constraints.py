@@ -33,29 +33,8 @@ def goal(context: Context, span: Span) -> Goal:
     equations = [found for formula in formulas if (found := _equation(context, formula))]
     are_examples = equations and all(_is_example(context, *each) for each in equations)
     if are_examples and len(equations) == len(formulas) and not context.assumptions:
-        made = _examples(context, equations)
-    else:
-        made = _specified(context, formulas, span)
-    made.body[:0] = _remaining_calls(context, made.body, span)
-    return made
-
-
-def _remaining_calls(context: Context, body: Sequence[s.Statement], span: Span) -> list[s.Let]:
-    """A response defines every function, and only a call holds one to its grammar."""
-
-    def called(node: s.Node) -> Iterator[str]:
-        match node:
-            case s.Let(value=inner) | s.Assign(value=inner) | s.Require(inner):
-                yield from called(inner)
-            case s.Call(name, arguments):
-                yield name.text
-                for argument in arguments:
-                    yield from called(argument)
-
-    always = {name for statement in body for name in called(statement)}
-    others = (target.function for name, target in context.targets.items() if name not in always)
-    calls = (f.call((constant(0, sort, span) for sort in f.operands), span) for f in others)
-    return [s.Let(replace(s.BLANK, span=span), call, span=span) for call in calls]
+        return _examples(context, equations)
+    return _specified(context, formulas, span)
 
 
 def _conjuncts(formula: Term) -> Iterator[Term]:

@@ -11,7 +11,6 @@ from terpy.circuit import bits
 from terpy.circuit.ir import Nodes
 from terpy.data.examples import NO_EXAMPLES, Examples
 from terpy.data.writers import records
-from terpy.language import grammars
 from terpy.language.interpreter import Fault
 from terpy.result.result import Result
 from terpy.search.behaviours.freedom import Freedom
@@ -51,7 +50,7 @@ class Catalogue:
         """Keep the candidate if it fits and is new. `witnesses` tell it from each earlier one."""
         self.work += 2 * verifier.known.work
         check = verifier.on_known(values)
-        if check.mistakes or not _is_derived(verifier, check):
+        if check.mistakes:
             return check
         signature = self._signature(verifier, values)
         if self.is_puzzle:
@@ -93,8 +92,7 @@ class Catalogue:
             other = verifier.on_known(values)
             if other.mistakes or (other.cost or 0) > (check.cost or 0):
                 return False
-            is_same = np.array_equal(self._signature(verifier, values), signature)
-            return is_same and _is_derived(verifier, other)
+            return np.array_equal(self._signature(verifier, values), signature)
 
         tries = int(TIDYING / verifier.known.work / 2)
         return verifier.on_known(tidied(verifier.known.space, check.values, is_alike, tries))
@@ -118,12 +116,6 @@ class Catalogue:
         self.results.append(replace(result, difference=next(iter(differences), None)))
         self.signatures.append(signature)
         self.sources.add(program.source)
-
-
-def _is_derived(verifier: Verifier, check: Check) -> bool:
-    """Slots that break a grammar's rules fault only in a run that calls it."""
-    program = verifier.program(check)
-    return all(grammars.derivation(g, program.values) for g in program.task.program.grammars)
 
 
 def _difference(this: LearnedProgram, first: LearnedProgram, example: Examples) -> dict[str, Any]:

@@ -1,17 +1,21 @@
 """The kernel that anneals a block of chains, each with a bit lane of the circuit."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from terpy.circuit.bits import Bits
-from terpy.circuit.ir import Nodes
+from terpy.circuit.ir import FIRST_LEAF, Nodes
 from terpy.circuit.kernels import borrowing_kernel, subroutine
+from terpy.circuit.one_hot import OneHot
+from terpy.circuit.tape import Tape
+from terpy.circuit.vectors import BIT_LANES, WORDS
 from terpy.search.expressions.chains import Chains, show
-from terpy.search.expressions.moves import Scratch, copy_line, propose
+from terpy.search.expressions.moves import Scratch, copy_line, new_scratch, propose
 from terpy.search.expressions.tables import NONE, Tables
-from terpy.search.lanes import RESOLUTION, count_misses, random_below, swap
+from terpy.search.lanes import COUNTER_BITS, RESOLUTION, count_misses, random_below, swap
 
 KEPT_CONSTANT = 8
 """At a chosen constant, one move in so many edits the expression, and the rest change a digit."""
@@ -37,6 +41,22 @@ class Room(NamedTuple):
     changed: Nodes
     """For a chain that is not `editing`: which plain value it changed, and what that was."""
     before: Nodes
+    proposals: Chains
+    """They share the chains' plain values."""
+    scratch: Scratch
+
+
+def new_room(tape: Tape, cells: OneHot, tables: Tables, chains: Chains) -> Room:
+    """With the leaves of the cells outside the grammars in place."""
+    rows, count = tape.workspace(np.uint64), len(chains.lines)
+    values = np.zeros((BIT_LANES, cells.cells), np.int32)
+    values[:count, tables.others] = chains.plain[:, : len(tables.others)]
+    rows[FIRST_LEAF : FIRST_LEAF + cells.rows] = cells.pack(values)
+    counters, editing = np.zeros((COUNTER_BITS + 1, WORDS), np.uint64), np.zeros(count, np.bool_)
+    proposed, changed, before = np.zeros((3, BIT_LANES), np.int32)
+    proposals = Chains(chains.lines.copy(), chains.lengths.copy(), chains.plain)
+    scratch = new_scratch(tables, chains)
+    return Room(rows, counters, proposed, editing, changed, before, proposals, scratch)
 
 
 @subroutine
@@ -77,6 +97,34 @@ def _change_plain(
             _set_plain(tables, offsets, room.rows, chains.plain, lane, at, value)
 
 
+@subroutine
+def _challenge(
+    tables: Tables,
+    offsets: NDArray[np.int64],
+    chains: Chains,
+    misses: Nodes,
+    heat: Heat,
+    rows: Bits,
+    state: Bits,
+) -> None:
+    lanes, lengths, plain = len(misses), chains.lengths, chains.plain
+    for _ in range(int(heat.challenges * lanes + random_below(state, RESOLUTION) / RESOLUTION)):
+        lane, rival = random_below(state, lanes), random_below(state, lanes)
+        if misses[rival] - misses[lane] + heat.penalty * (lengths[rival] - lengths[lane]) < 0:
+            misses[lane] = misses[rival]
+            copy_line(tables, chains, rival, chains, lane)
+            for at in range(plain.shape[1]):
+                _set_plain(tables, offsets, rows, plain, lane, at, plain[rival, at])
+
+
+@subroutine
+def _accepts(worse: float, state: Bits) -> bool:
+    """Metropolis's rule, for a move that is worse by so many temperatures."""
+    if worse <= 0 or worse > HOPELESS:
+        return worse <= 0
+    return random_below(state, RESOLUTION) < RESOLUTION * math.exp(-worse)
+
+
 @borrowing_kernel
 def anneal(
     code: Nodes,
@@ -84,59 +132,39 @@ def anneal(
     offsets: NDArray[np.int64],
     tables: Tables,
     chains: Chains,
-    proposals: Chains,
     misses: Nodes,
     heat: Heat,
     room: Room,
-    scratch: Scratch,
     moves: Nodes,
     state: Bits,
     steps: int,
     stops: bool,
 ) -> int:
     """Leaves the chains' candidates in the leaves, and gives the steps taken."""
-    lanes, lengths, rows, proposed = len(misses), chains.lengths, room.rows, room.proposed
+    proposals, scratch, rows, proposed = room.proposals, room.scratch, room.rows, room.proposed
     show(tables, chains, offsets, rows, scratch.codes, scratch.levels)
     count_misses(code, roots, rows, room.counters, proposed)
     fits, step = False, 0
-    for lane in range(lanes):
+    for lane in range(len(misses)):
         misses[lane] = proposed[lane]
         fits |= stops and not misses[lane]
     while step < steps and not fits:
         step += 1
-        for _ in range(int(heat.challenges * lanes + random_below(state, RESOLUTION) / RESOLUTION)):
-            lane, rival = random_below(state, lanes), random_below(state, lanes)
-            if misses[rival] - misses[lane] + heat.penalty * (lengths[rival] - lengths[lane]) < 0:
-                misses[lane] = misses[rival]
-                copy_line(chains, rival, chains, lane)
-                for at in range(chains.plain.shape[1]):
-                    _set_plain(
-                        tables, offsets, rows, chains.plain, lane, at, chains.plain[rival, at]
-                    )
+        _challenge(tables, offsets, chains, misses, heat, rows, state)
         _change_plain(tables, offsets, chains, room, state)
         propose(tables, chains, proposals, room.editing, scratch, moves, state)
         show(tables, proposals, offsets, rows, scratch.codes, scratch.levels)
         count_misses(code, roots, rows, room.counters, proposed)
-        for lane in range(lanes):
-            growth = proposals.lengths[lane] - lengths[lane]
-            worse = (proposed[lane] - misses[lane] + heat.penalty * growth) / heat.temperatures[
-                lane
-            ]
+        for lane in range(len(misses)):
+            growth = proposals.lengths[lane] - chains.lengths[lane]
+            worse = proposed[lane] - misses[lane] + heat.penalty * growth
             is_fit = stops and not proposed[lane]
             fits |= is_fit
-            if (
-                is_fit
-                or worse <= 0
-                or (
-                    worse < HOPELESS
-                    and random_below(state, RESOLUTION) < RESOLUTION * np.exp(-worse)
-                )
-            ):
+            if is_fit or _accepts(worse / heat.temperatures[lane], state):
                 misses[lane] = proposed[lane]
-                copy_line(proposals, lane, chains, lane)
+                copy_line(tables, proposals, lane, chains, lane)
             elif not room.editing[lane]:
-                _set_plain(
-                    tables, offsets, rows, chains.plain, lane, room.changed[lane], room.before[lane]
-                )
+                at, value = room.changed[lane], room.before[lane]
+                _set_plain(tables, offsets, rows, chains.plain, lane, at, value)
     show(tables, chains, offsets, rows, scratch.codes, scratch.levels)
     return max(1, step)

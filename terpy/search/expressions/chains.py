@@ -12,16 +12,18 @@ from terpy.circuit.vectors import WORDS
 from terpy.language.productions import Pointer
 from terpy.search.expressions.tables import NONE, Entry, Numbering, Tables
 
+Lines = NDArray[np.uint16]
+
 
 class Chains(NamedTuple):
-    lines: Nodes
+    lines: Lines
     """`[chains, rows, 1 + operands]`. An operand that a production lacks is 0."""
     lengths: Nodes
     plain: Nodes
     """The values of the cells outside the grammars, and then the digits of the constants."""
 
     def picked(self, chosen: slice | NDArray[np.intp]) -> "Chains":
-        return Chains(*(part[chosen] for part in self))
+        return Chains(self.lines[chosen], self.lengths[chosen], self.plain[chosen])
 
 
 def chain_of(numbering: Numbering, tables: Tables, values: Nodes) -> Chains:
@@ -55,7 +57,7 @@ def chain_of(numbering: Numbering, tables: Tables, values: Nodes) -> Chains:
         return code
 
     rows += [row_of(Entry(grammar, None), 0) for grammar in numbering.grammars]
-    line = np.zeros((tables.levels.sum() + len(tables.levels), tables.rows.shape[2]), np.int32)
+    line = np.zeros((tables.levels.sum() + len(tables.levels), tables.rows.shape[2]), np.uint16)
     for target, row in zip(line, rows, strict=False):
         target[: len(row)] = row
     return Chains(line[None], as_nodes([len(rows)]), plain[None])
@@ -83,18 +85,17 @@ def show(
         for each in range(len(levels)):
             levels[each] = 0
         for at in range(lengths[lane]):
-            production = np.uint32(lines[lane, at, 0])
+            production = lines[lane, at, 0]
             grammar = np.uint32(tables.grammar[production])
             level = np.uint32(levels[grammar])
             levels[grammar] += 1
             positions[tables.terms + at] = tables.position[production] + level
             # What has no leaf goes to the row of zeros, which is mended below.
-            rows[max(ZERO, tables.rows[production, level, 0]), word] |= bit
-            for place in range(1, lines.shape[2]):
-                code = np.uint32(lines[lane, at, place])
-                rows[max(ZERO, tables.rows[production, level, place] + positions[code]), word] |= (
-                    bit
-                )
+            rows[np.uint32(max(ZERO, tables.rows[production, level, 0])), word] |= bit
+            for place in range(1, 1 + len(tables.places)):
+                code = lines[lane, at, place]
+                leaf = tables.rows[production, level, place] + positions[code]
+                rows[np.uint32(max(ZERO, leaf)), word] |= bit
                 if len(tables.digits) and code < tables.terms and tables.constant[code] != NONE:
                     kind, digits = tables.constant[code], tables.first_digit[code]
                     first = tables.constant_rows[production, level, place - 1, kind, 0]

@@ -12,18 +12,21 @@ from numpy.typing import NDArray
 from terpy.circuit.bits import Bits
 from terpy.circuit.ir import Nodes
 from terpy.circuit.kernels import subroutine
-from terpy.search.expressions.chains import Chains
+from terpy.search.expressions.chains import Chains, Lines
 from terpy.search.expressions.tables import NONE, Tables
 from terpy.search.lanes import random_below
 
 REPOINT, REPLACE, WRAP, WRAP_TWICE, RELABEL, UNWRAP, ROTATE = range(7)
+"""An operand `a` becomes: a term or an earlier row; a new operation; one on `a`; two, around `a`;
+another operation on the operands of `a`; one of those operands; or `a` with its brackets moved."""
+SHARES = {REPOINT: 3, REPLACE: 1, WRAP: 4, WRAP_TWICE: 2, RELABEL: 3, UNWRAP: 2, ROTATE: 1}
 GAP = 2
 MOST_TRIES = 16
 """Of a move that must fit the slots. The first half of them must also be in the grammar."""
 
 
 class Scratch(NamedTuple):
-    line: Nodes
+    line: Lines
     codes: Nodes
     """For each code: whether it is in use, and then its new code."""
     heads: NDArray[np.int64]
@@ -31,14 +34,14 @@ class Scratch(NamedTuple):
 
 
 def new_scratch(tables: Tables, chains: Chains) -> Scratch:
-    line = np.zeros((chains.lines.shape[1] + GAP, chains.lines.shape[2]), np.int32)
+    line = np.zeros((chains.lines.shape[1] + GAP, chains.lines.shape[2]), np.uint16)
     heads = np.zeros(tables.terms + len(line), np.int64)
     heads[: tables.terms] = tables.heads[tables.first_rule[: tables.terms]]
     return Scratch(line, np.zeros(len(heads), np.int32), heads, np.zeros_like(tables.levels))
 
 
 @subroutine
-def _random_operand(tables: Tables, line: Nodes, state: Bits, before: int, sort: int) -> int:
+def _random_operand(tables: Tables, line: Lines, state: Bits, before: int, sort: int) -> int:
     """A term or one of the first rows, all alike; NONE if what turns up is of another sort."""
     terms = tables.term_counts[sort]
     pick = random_below(state, terms + before)
@@ -52,13 +55,13 @@ def _random_operand(tables: Tables, line: Nodes, state: Bits, before: int, sort:
 
 
 @subroutine
-def _fill(tables: Tables, line: Nodes, state: Bits, row: int, before: int, sort: int) -> bool:
+def _fill(tables: Tables, line: Lines, state: Bits, row: int, before: int, sort: int) -> bool:
     """Make a row a random operation of this sort, on random operands."""
     if not tables.operation_counts[sort]:
         return False
     production = tables.first_operation[sort] + random_below(state, tables.operation_counts[sort])
     line[row, 0] = production
-    for at in range(line.shape[1] - 1):
+    for at in range(len(tables.places)):
         code = 0
         if at < tables.arity[production]:
             for _ in range(MOST_TRIES):
@@ -73,7 +76,7 @@ def _fill(tables: Tables, line: Nodes, state: Bits, row: int, before: int, sort:
 
 
 @subroutine
-def _random_place(tables: Tables, line: Nodes, state: Bits, row: int, sort: int) -> int:
+def _random_place(tables: Tables, line: Lines, state: Bits, row: int, sort: int) -> int:
     """Where in the row a random operand is, if that has this sort; otherwise 0."""
     at = random_below(state, tables.arity[line[row, 0]])
     return (1 + at) * (tables.operand_sorts[line[row, 0], at] == sort)  # type: ignore[no-any-return]
@@ -81,14 +84,12 @@ def _random_place(tables: Tables, line: Nodes, state: Bits, row: int, sort: int)
 
 @subroutine
 def _new_operand(
-    tables: Tables, line: Nodes, state: Bits, gap: int, old: int, sort: int, move: int
+    tables: Tables, line: Lines, state: Bits, gap: int, old: int, sort: int, move: int
 ) -> int:
     """The code of what the move puts in place of `old`, or NONE."""
     inner, outer, row = gap, gap + 1, old - tables.terms
     if move == REPOINT:
         return _random_operand(tables, line, state, gap, sort)
-    if move >= RELABEL and row < 0:
-        return NONE
     if move >= UNWRAP:
         place = _random_place(tables, line, state, row, sort)
         if not place:
@@ -100,7 +101,7 @@ def _new_operand(
         other = _random_place(tables, line, state, child, sort) if child >= 0 else 0
         if not other:
             return NONE
-        for at in range(line.shape[1]):
+        for at in range(1 + len(tables.places)):
             line[inner, at], line[outer, at] = line[row, at], line[child, at]
         line[inner, place], line[outer, other] = line[child, other], tables.terms + inner
         return tables.terms + outer
@@ -130,7 +131,7 @@ def _new_operand(
 
 
 @subroutine
-def _edit(tables: Tables, chains: Chains, lane: int, line: Nodes, state: Bits, move: int) -> bool:
+def _edit(tables: Tables, chains: Chains, lane: int, line: Lines, state: Bits, move: int) -> bool:
     lines, length, terms = chains.lines, chains.lengths[lane], tables.terms
     user = random_below(state, length)
     production = lines[lane, user, 0]
@@ -138,6 +139,9 @@ def _edit(tables: Tables, chains: Chains, lane: int, line: Nodes, state: Bits, m
         return False
     at = random_below(state, tables.arity[production])
     old, sort = lines[lane, user, 1 + at], tables.operand_sorts[production, at]
+    is_full = length + (move == WRAP) + 2 * (move == WRAP_TWICE) > lines.shape[1]
+    if is_full or (move >= RELABEL and old < terms):
+        return False
     for_all = random_below(state, 2)
     # The roots stay last. An edit for all the users of an operand goes before them.
     last = min(user, length - len(tables.levels))
@@ -146,7 +150,7 @@ def _edit(tables: Tables, chains: Chains, lane: int, line: Nodes, state: Bits, m
     for row in range(length):
         target = row + GAP * (row >= gap)
         line[target, 0] = lines[lane, row, 0]
-        for place in range(1, line.shape[1]):
+        for place in range(1, 1 + len(tables.places)):
             code = lines[lane, row, place]
             line[target, place] = code + GAP * (code >= terms + gap)
     new = _new_operand(tables, line, state, gap, old, sort, move)
@@ -154,35 +158,37 @@ def _edit(tables: Tables, chains: Chains, lane: int, line: Nodes, state: Bits, m
         return False
     line[user + GAP, 1 + at] = new
     for row in range(gap + GAP, length + GAP if for_all else 0):
-        for at in range(tables.arity[line[row, 0]]):
-            line[row, 1 + at] = new if line[row, 1 + at] == old else line[row, 1 + at]
+        for at in range(len(tables.places)):
+            is_old = (line[row, 1 + at] == old) & (at < tables.arity[line[row, 0]])
+            line[row, 1 + at] = new if is_old else line[row, 1 + at]
     return True
 
 
 @subroutine
-def _compact(tables: Tables, scratch: Scratch, length: int, lines: Nodes, lane: int) -> int:
+def _compact(tables: Tables, scratch: Scratch, length: int, lines: Lines, lane: int) -> int:
     """Copy the rows that are in use, and give their count; NONE if the slots are too few."""
     line, codes, _, levels = scratch
     terms, roots = tables.terms, length - len(levels)
     for row in range(length):
         codes[terms + row] = row >= roots
     for row in range(length - 1, -1, -1):
-        for place in range(1, line.shape[1]):
-            codes[np.uint32(line[row, place])] |= codes[terms + row]
+        for place in range(1, 1 + len(tables.places)):
+            codes[line[row, place]] |= codes[terms + row]
     for grammar in range(len(levels)):
         levels[grammar] = tables.levels[grammar] + 1
+        for row in range(length):
+            levels[grammar] -= codes[terms + row] * (tables.grammar[line[row, 0]] == grammar)
+        if levels[grammar] < 0:
+            return NONE
+    for term in range(terms):
+        codes[term] = term
     count = 0
     for row in range(length):
-        if codes[terms + row]:
-            grammar = tables.grammar[line[row, 0]]
-            if not levels[grammar]:
-                return NONE
-            levels[grammar] -= 1
-            lines[lane, count, 0], codes[terms + row] = line[row, 0], terms + count
-            for place in range(1, line.shape[1]):
-                code = np.uint32(line[row, place])
-                lines[lane, count, place] = code if code < terms else codes[code]
-            count += 1
+        # A row that is not in use is written too, and then written over, which saves a branch.
+        lines[lane, count, 0] = line[row, 0]
+        for place in range(1, 1 + len(tables.places)):
+            lines[lane, count, place] = codes[line[row, place]]
+        codes[terms + row], count = terms + count, count + codes[terms + row]
     return count
 
 
@@ -193,8 +199,8 @@ def _is_derived(tables: Tables, heads: NDArray[np.int64], chains: Chains, lane: 
         production, found = lines[lane, row, 0], 0
         for rule in range(tables.first_rule[production], tables.first_rule[production + 1]):
             fitting = tables.heads[rule]
-            for at in range(lines.shape[2] - 1):
-                given = heads[np.uint32(lines[lane, row, 1 + at])]
+            for at in range(len(tables.places)):
+                given = heads[lines[lane, row, 1 + at]]
                 fitting *= given & tables.mentions[np.uint32(rule), at] != 0
             found |= fitting
         if not found:
@@ -228,12 +234,12 @@ def propose(
                 ):
                     break
         else:
-            copy_line(chains, lane, proposals, lane)
+            copy_line(tables, chains, lane, proposals, lane)
 
 
 @subroutine
-def copy_line(source: Chains, lane: int, target: Chains, other: int) -> None:
+def copy_line(tables: Tables, source: Chains, lane: int, target: Chains, other: int) -> None:
     target.lengths[other] = source.lengths[lane]
     for row in range(source.lengths[lane]):
-        for place in range(source.lines.shape[2]):
+        for place in range(1 + len(tables.places)):
             target.lines[other, row, place] = source.lines[lane, row, place]

@@ -31,6 +31,8 @@ class Tables(NamedTuple):
     terms: int
     has_rules: bool
     """Whether some sort has several nonterminals."""
+    places: tuple[int, ...]
+    """Where a row has its operands. As a tuple, its length is a constant of the kernel."""
     levels: Nodes
     """For each grammar."""
     # For each sort.
@@ -76,7 +78,7 @@ class Entry:
     grammar: Grammar
     sort: Hashable
     production: Production | None = None
-    """None for a root, and for a constant that is part of a production."""
+    """None for a root, for term 0, and for a constant that is part of a production."""
     constant: Type | None = None
     copy: int = 0
 
@@ -88,7 +90,9 @@ class Numbering:
         self.space, self.grammars = space, space.program.grammars
         self.cells = {u.symbol.name: at for u, at in space.cells.by_unknown() if u.is_in_grammar}
         self.copies = 1 + max(grammar.levels for grammar in self.grammars)
-        self.terms = [entry for grammar in self.grammars for entry in self._terms(grammar)]
+        # Term 0 stands for an operand that a production lacks.
+        self.terms = [Entry(self.grammars[0], "nothing")]
+        self.terms += [entry for grammar in self.grammars for entry in self._terms(grammar)]
         self.operations = [
             Entry(grammar, (grammar, kind), production)
             for grammar in self.grammars
@@ -167,7 +171,7 @@ class Numbering:
 def tables_of(numbering: Numbering) -> Tables:
     entries, terms, sorts = numbering.entries, numbering.terms, numbering.sorts
     operands = [numbering.operand_sorts(entry) for entry in entries]
-    arity, rules = max(map(len, operands)), [numbering.rules(entry) for entry in entries]
+    arity, rules = max(2, *map(len, operands)), [numbering.rules(entry) for entry in entries]
     rows, constant_rows = _rows(numbering, arity)
     drawn = [[n for n, e in enumerate(terms) if e.sort == sort and not e.copy] for sort in sorts]
     own = [[n for n, e in enumerate(numbering.operations) if e.sort == sort] for sort in sorts]
@@ -181,6 +185,7 @@ def tables_of(numbering: Numbering) -> Tables:
     return Tables(
         len(terms),
         any(len(g.syntax.nonterminals) > len(g.sorts) for g in numbering.grammars),
+        tuple(range(1, 1 + arity)),
         as_nodes([grammar.levels for grammar in numbering.grammars]),
         _padded(drawn, max(1, *map(len, drawn))),
         as_nodes(list(map(len, drawn))),
