@@ -110,6 +110,7 @@ def _result(archive: Archive, path: Path, nets: Nets, settings: Mapping[str, Any
     text = fields["source" if settings else "task"]
     text = from_format_1(text) if archive.version == 1 else text
     task = parse_saved(text, fields["name"], settings)
+    task = task if settings else task.resized(saving.saved_capacity(archive))
     candidate = [] if settings else json.loads(fields["candidate"])
     sizes = open_sizes(task.program)
     pairs = zip(candidate, sizes, strict=True)

@@ -27,6 +27,8 @@ class Explanation:
     idle_unknowns: list[str]
     """Those that cannot affect an output. They may still cause a fault."""
     inference: InferenceReport
+    counted_sizes: dict[str, int]
+    """For each grammar with no `limit`, the size at which the rest is counted."""
 
     @classmethod
     def of(cls, task: Task, options: InferenceOptions) -> "Explanation":
@@ -59,6 +61,7 @@ class Explanation:
             ],
             idle,
             InferenceReport.of(task, options),
+            {g.name: g.levels for g in task.program.grammars if g.limit is None},
         )
 
     def __str__(self) -> str:
@@ -68,6 +71,8 @@ class Explanation:
             f"search space: {self.choices:,} choices, {programs} programs",
             f"circuit, for one example: {self.nodes:,} nodes, {self.terms:,} terms",
         ]
+        for name, levels in self.counted_sizes.items():
+            lines.append(f"'{name}' has no limit: this counts it at size {levels}, where it starts")
         if self.network_calls:
             lines.append(f"network calls, for one example: {self.network_calls:,}")
         lines.append(str(self.inference))

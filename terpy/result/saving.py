@@ -12,11 +12,13 @@ from terpy.data.overwriting import Contents, Destination, Grade
 from terpy.data.readers import pictures_read
 from terpy.errors import TerpyError
 from terpy.files import as_path, is_same_file, is_stream, read_text
+from terpy.language import limits
 from terpy.language import syntax as s
 from terpy.language.checker import check
 from terpy.language.choices import open_counts
 from terpy.language.parser import parse_file
 from terpy.language.printer import print_block
+from terpy.language.productions import Capacity
 from terpy.result.source_header import read_header, text_digest, with_header
 from terpy.task import Task
 from terpy.verify.learned import LearnedProgram
@@ -112,8 +114,18 @@ def _archive(program: LearnedProgram, record: Mapping[str, Any], extra: Archive)
         "custom_nets": json.dumps(networks.custom if networks else []),
         "result": json.dumps(record),
     }
+    if (levels := program.task.program.capacity.levels) is not None:
+        fields["levels"] = json.dumps(levels)
     arrays = networks.arrays() if networks else {}
     return Archive(KIND, arrays | extra.arrays, fields | extra.fields)
+
+
+def saved_capacity(archive: Archive) -> Capacity:
+    """That of the task whose candidate the archive holds. Call it while `opening`."""
+    levels = json.loads(archive.fields.get("levels", "null"))
+    if levels is not None and not (type(levels) is int and 0 <= levels <= limits.GRAMMAR_SIZE):
+        raise ValueError(f"its levels are not a whole number from 0 to {limits.GRAMMAR_SIZE}")
+    return Capacity(levels)
 
 
 def _contents(
