@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import terpy.task
 from terpy.errors import DataError, TerpyError, did_you_mean
 from terpy.files import read_text
+from terpy.language.diagnostics import mistake
 from terpy.language.includes import write_out
 from terpy.language.parser import parse_file
 from terpy.language.resources import SHIPPED
@@ -37,6 +38,11 @@ class Task(terpy.task.Task):
         samples: int = SAMPLES,
     ) -> "TaskModule":
         """The task as an `nn.Module`. With no `seed`, torch's global generator gives one."""
+        for grammar in self.program.grammars:
+            if grammar.limit is None:
+                message = f"a module has one size, so the grammar '{grammar.name}' needs a limit"
+                hint = "write 'limit N' before the colon, or let solve or train find the size"
+                raise mistake(grammar.syntax.name.span, message, hint)
         from terpy.relaxed.module import TaskModule
         from terpy.relaxed.net_sources import NetSources
 
