@@ -11,12 +11,15 @@ from torch import Tensor
 from terpy.data.archive import Archive, opening, read_archive
 from terpy.errors import DataError
 from terpy.language.migrations import from_format_1
+from terpy.language.productions import Capacity
 from terpy.relaxed.networks import to_numpy
+from terpy.result.saving import saved_capacity
 from terpy.runtime.options import check_counts
 from terpy.runtime.overhead import uncharged
 from terpy.task import Task
 from terpy.training.history import History
 from terpy.training.plan import Plan
+from terpy.training.state import load_state, state_of
 from terpy.training.trainer import Trainer
 
 FIELD = "training"
@@ -35,7 +38,7 @@ def to_archive(trainer: Trainer, plan: Plan) -> Archive:
             return {"items": [[key, plain(value)] for key, value in item.items()]}
         return [plain(part) for part in item] if isinstance(item, list | tuple) else item
 
-    state = plain({"plan": asdict(plan), **trainer.state_dict()})
+    state = plain({"plan": asdict(plan), **state_of(trainer)})
     return Archive(FIELD, arrays, {FIELD: json.dumps(state)})
 
 
@@ -45,6 +48,7 @@ class Checkpoint:
     archive: Archive
     state: dict[str, Any]
     plan: Plan
+    capacity: Capacity
 
     @classmethod
     @uncharged()
@@ -70,7 +74,7 @@ class Checkpoint:
                 raise DataError(f"{path} was trained on another task, or with other --set values")
             plan = Plan(**state["plan"])
             check_counts(restarts=plan.restarts, batch_size=plan.batch_size, epochs=plan.epochs)
-        return cls(path, archive, state, plan)
+            return cls(path, archive, state, plan, saved_capacity(archive))
 
     def require_settings(self, **given: object) -> None:
         """Those that are not None must be as in the plan."""
@@ -96,5 +100,5 @@ class Checkpoint:
         for net in trainer.model.task.program.nets:
             trainer.model.nets.load(net.name, self.archive.arrays, net.name, self.path)
         with opening(self.path):
-            trainer.load_state_dict(self.state)
+            load_state(trainer, self.state)
             history.load(json.loads(self.archive.fields["result"]))

@@ -54,9 +54,14 @@ class History:
     def __init__(
         self, model: TaskModule, held_out: Examples, watched: Sequence[Watched], batch_size: int
     ) -> None:
-        self.model, self.held_out, self.watched = model, held_out, watched
-        self.held_out_loss = HeldOutLoss(model, held_out, batch_size)
+        self.held_out, self.watched, self.batch_size = held_out, watched, batch_size
         self.records: list[dict[str, Any]] = []
+        self.follow(model)
+
+    def follow(self, model: TaskModule) -> None:
+        """The records go on. The chances start again, since this model has other choices."""
+        self.model = model
+        self.held_out_loss = HeldOutLoss(model, self.held_out, self.batch_size)
         self.chances: dict[int, Tensor] = {}
         """`[leaves, restarts]`, since any restart may turn out the best."""
 

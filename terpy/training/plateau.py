@@ -46,6 +46,10 @@ class PlateauSchedule:
         """Whether the program may well be still to find."""
         return accuracy < GOOD_ACCURACY and step < LONG_WAIT and self.cooling_from is None
 
+    def search_again(self, step: int) -> None:
+        """There are new programs to find, so the losses so far show no plateau."""
+        self.searched_until, self.cooling_from, self.last_step = step, None, math.inf
+
     def update(self, step: int, loss: float, accuracy: float) -> None:
         self.losses.append(loss)
         self.accuracy += max(1 - ACCURACY_DECAY, 1 / len(self.losses)) * (accuracy - self.accuracy)

@@ -5,19 +5,23 @@ from dataclasses import replace
 
 from terpy.data.archive import Archive
 from terpy.data.examples import concatenated
+from terpy.language.diagnostics import LimitError
 from terpy.relaxed.module import as_trained
 from terpy.result.held_out import score_held_out
 from terpy.result.result import Result
 from terpy.result.saving import Saver
-from terpy.runtime.budget import Budget
+from terpy.runtime.budget import Budget, StoppedError
 from terpy.runtime.signals import deferred_interrupt
 from terpy.spec.dataset import Dataset
 from terpy.training import checkpoints
+from terpy.training.growth import doubled
 from terpy.training.history import History
 from terpy.training.log import Log
 from terpy.training.plan import Plan
 from terpy.training.plateau import CHECK_EVERY
+from terpy.training.pruning import pruned, pruning_examples
 from terpy.training.trainer import Trainer
+from terpy.verify.learned import LearnedProgram
 from terpy.verify.verifier import scored
 
 SECONDS_BETWEEN_SAVES = 5
@@ -64,8 +68,9 @@ class Run:
             history.note_chances(trainer.steps)
             # Scoring may take long, and a second Ctrl-C would end it.
             self._checkpoint(state)
+            program = self._smallest()
         history.record(trainer, self.loss)
-        result = self._scored(self._result(), data)
+        result = self._scored(self._result(program), data)
         if self.saver:
             self.saver.save(result.program, result.record(), state)
         if self.log:
@@ -76,6 +81,8 @@ class Run:
         trainer, history, budget = self.trainer, self.history, self.budget
         budget.steps, stop = trainer.steps, False
         while not stop and budget.steps_left > 0 and trainer.steps < trainer.schedule.last_step:
+            if trainer.growth.is_due and not self._grow():
+                return
             if history.wants_chances(trainer.steps):
                 history.note_chances(trainer.steps)
             stop = trainer.step(budget.spent)
@@ -84,6 +91,24 @@ class Run:
             if trainer.steps % CHECK_EVERY == 0:
                 self._check()
             self._report()
+
+    def _grow(self) -> bool:
+        """Whether the run goes on. All ranks grow, or none."""
+        trainer, larger, stopped = self.trainer, None, False
+        try:
+            task = trainer.model.task.resized(doubled(trainer.model.task.program))
+            task.lowered(self.budget.check)
+            larger = task
+        except LimitError:
+            trainer.growth.give_up()
+        except StoppedError:
+            stopped = True
+        if any(trainer.ranks.gather(stopped)):
+            return False
+        if larger:
+            trainer.grow(larger)
+            self.history.follow(trainer.model)
+        return True
 
     def _report(self) -> None:
         trainer, record = self.trainer, self.history.records[-1]
@@ -95,6 +120,8 @@ class Run:
             if measures[name] is not None
         ]
         words += [f"{name} {share:.0%}" for name, share in record["watched"].items()]
+        if levels := trainer.model.task.program.capacity.levels:
+            words.append(f"size up to {levels}")
         note = ", ".join([*words, f"{trainer.inference} inference"])
         self.budget.report(note, inference=trainer.inference, **measures)
 
@@ -108,9 +135,20 @@ class Run:
         if self.budget.seconds - self.saved_at >= SECONDS_BETWEEN_SAVES:
             self._checkpoint(self._state())
 
-    def _result(self) -> Result:
+    def _smallest(self) -> LearnedProgram:
+        """The best restart's program, or one with smaller expressions that does as well."""
+        trainer, model = self.trainer, self.trainer.model
+        program = model.program(trainer.best)
+        if not model.task.program.grammars:
+            return program
+        rivals = [*trainer.outgrown, *map(model.params.cells.candidate, model.params.candidates())]
+        smallest = pruned(program, rivals, pruning_examples(trainer), self.budget)
+        # Each rank has examples of its own.
+        agreed = trainer.ranks.gather(smallest.candidate)[0]
+        return LearnedProgram(model.task, agreed, program.networks)
+
+    def _result(self, program: LearnedProgram) -> Result:
         trainer, history = self.trainer, self.history
-        program = trainer.model.program(trainer.best)
         return Result(
             program,
             as_trained(program, program.unchecked()),
@@ -143,6 +181,6 @@ class Run:
     def _checkpoint(self, state: Archive | None) -> None:
         if self.saver:
             self.trainer.require_finite()
-            result = self._result()
+            result = self._result(self.trainer.model.program(self.trainer.best))
             self.saver.checkpoint(result.program, result.record(), state)
             self.saved_at = self.budget.seconds

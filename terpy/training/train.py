@@ -100,6 +100,7 @@ def train(
     checkpoint = None if resume is None else Checkpoint.read(resume, task)
     if checkpoint:
         checkpoint.require_settings(inference=inference, samples=samples, lr=lr)
+        task = task.resized(checkpoint.capacity)
     data, loader = sources.read(task.program, [result.program.task.program for result in watch])
 
     _lower(task, data, budget, ranks)

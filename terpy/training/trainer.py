@@ -2,22 +2,22 @@
 
 from collections.abc import Iterable
 from contextlib import nullcontext
-from dataclasses import asdict
-from typing import Any
 
 import torch
 from torch import Tensor
 
 from terpy.data.examples import Examples
 from terpy.errors import TerpyError
+from terpy.language.grammars import carried
 from terpy.nn.training import optimizer
 from terpy.relaxed.module import TaskModule
 from terpy.relaxed.restarts import ranked, replace_restarts
 from terpy.runtime.overhead import uncharged
 from terpy.runtime.ranks import ProcessGroup
+from terpy.task import Task
 from terpy.training.batch_sources import BatchSource
 from terpy.training.centring import centred_gradients
-from terpy.training.global_generators import global_generators
+from terpy.training.growth import GrowthSchedule
 from terpy.training.information_penalty import information_penalties
 from terpy.training.plan import TENSORS_A_STEP, Plan
 from terpy.training.plateau import CHECK_EVERY, PlateauSchedule
@@ -34,26 +34,21 @@ RANKING_BATCHES = 6
 """More would rank the restarts more surely, but each costs about half a step."""
 RANKING_FROM = 2**40
 """The batches for ranking are those of steps that no run reaches."""
-SAVED = ("steps", "best", "accuracy", "started_at", "window")
 
 
 class Trainer:
     def __init__(
         self, model: TaskModule, source: BatchSource, ranks: ProcessGroup, plan: Plan
     ) -> None:
-        self.model, self.source, self.ranks = model, source, ranks
-        own = {model.nets[name]: plan.lr * share for name, share in plan.rates.items()}
+        self.source, self.ranks, self.plan = source, ranks, plan
+        self._take(model)
         self.full_rate = plan.lr if any(plan.rates.values()) else None
-        with uncharged():  # Torch's Adam imports its compiler.
-            self.optimizer = optimizer(model, rates=own)
-        for part in self.optimizer.parts:
-            for group in part.param_groups if isinstance(part, torch.optim.Adam) else ():
-                group["initial_lr"] = group["lr"]
         tensors = max(1, len(model.nets.places))
         step_cost = max(1, plan.batch_size * tensors / TENSORS_A_STEP)
         self.schedule = PlateauSchedule(LEAST_GAIN * tensors, step_cost)
-        self.parameters = list(model.parameters())
-        self.specialisation = Specialisation(model)
+        self.growth = GrowthSchedule()
+        self.outgrown: list[list[int]] = []
+        """The best program at each earlier size, as a candidate at the present one."""
         self.whitening = Whitening(model.nets if plan.whitened else torch.nn.Module(), ranks)
         self.centred = plan.centred
         self.steps = 0
@@ -65,6 +60,38 @@ class Trainer:
         self.started_at = torch.zeros(model.restarts, dtype=torch.int64)
         self.window = torch.zeros_like(model.epsilon)
         """Each restart's losses since the last check, summed."""
+
+    def _take(self, model: TaskModule) -> None:
+        self.model, self.parameters = model, list(model.parameters())
+        own = {model.nets[name]: self.plan.lr * share for name, share in self.plan.rates.items()}
+        with uncharged():  # Torch's Adam imports its compiler.
+            self.optimizer = optimizer(model, rates=own)
+        for part in self.optimizer.parts:
+            for group in part.param_groups if isinstance(part, torch.optim.Adam) else ():
+                group["initial_lr"] = group["lr"]
+        self.specialisation = Specialisation(model)
+
+    def grow(self, task: Task) -> None:
+        """Go on with the task at a larger capacity. The networks and the best program stay."""
+        old, plan = self.model, self.plan
+        moments = {p: part.state[p] for part in self.optimizer.parts for p in part.state}
+        kept = (*self.outgrown, old.program(self.best).candidate)
+        self.outgrown = [carried(old.task.program, each, task.program) for each in kept]
+        nets, device = old.nets.by_name(), old.epsilon.device
+        model = TaskModule(
+            task, plan.method, plan.restarts, nets, plan.seed, device, plan.inference_options
+        )
+        model.nets = old.nets
+        best = model.params.cells.values(self.outgrown[-1])
+        model.params.place(torch.tensor([self.best]), best[None])
+        self._take(model)
+        for part in self.optimizer.parts:
+            own = (p for group in part.param_groups for p in group["params"])
+            part.state.update({p: moments[p] for p in own if p in moments})
+        self.specialisation.update(self.best, self.accuracy)
+        self.started_at.fill_(self.steps)
+        self.schedule.search_again(self.steps)
+        self.growth.note_growth(self.steps)
 
     @property
     def lr(self) -> float | None:
@@ -141,11 +168,14 @@ class Trainer:
         """Replace stuck restarts and update the schedule. Gives the best recent loss."""
         self.choose_best()
         losses = self.window.cpu() / CHECK_EVERY
-        self.schedule.update(self.steps, float(losses.min()), self.accuracy)
+        loss, program = float(losses.min()), self.model.task.program
+        self.schedule.update(self.steps, loss, self.accuracy)
+        on_plateau = self.schedule.cooling_from == self.steps
+        self.growth.update(program, self.steps, loss, self.accuracy, on_plateau)
         self.specialisation.update(self.best, self.accuracy)
         self._replace_stuck(losses)
         self.window.zero_()
-        return float(losses.min())
+        return loss
 
     def _replace_stuck(self, losses: Tensor) -> None:
         model, worst_kept = self.model, losses.quantile(KEPT_SHARE, interpolation="lower")
@@ -156,41 +186,3 @@ class Trainer:
         runs = runs.to(model.epsilon.device)
         replace_restarts(runs, model.params, self.optimizer, model.generator)
         model.running_loss[runs] = torch.nan
-
-    def _generators(self) -> dict[str, torch.Generator]:
-        return {"generator": self.model.generator, **global_generators(self.model.epsilon.device)}
-
-    def state_dict(self) -> dict[str, Any]:
-        """All but the networks' weights."""
-        model = self.model.state_dict()
-        with uncharged():  # With no Adam among its parts, this is what imports torch's compiler.
-            optimizer_state = self.optimizer.state_dict()
-        return {
-            "model": {name: model[name] for name in model if not name.startswith("nets.")},
-            "optimizer": optimizer_state,
-            **{name: generator.get_state() for name, generator in self._generators().items()},
-            "schedule": asdict(self.schedule),
-            "whitening": self.whitening.state,
-            "specialised": self.specialisation.candidate,
-            **{name: getattr(self, name) for name in SAVED},
-        }
-
-    def load_state_dict(self, state: dict[str, Any]) -> None:
-        self.model.load_state_dict(self.model.state_dict() | state["model"])
-        self.optimizer.load_state_dict(state["optimizer"])
-        for part in self.optimizer.parts:
-            for parameter, moments in part.state.items():
-                # The layout in memory decides how sums are rounded, as well as the speed.
-                for name in [name for name in moments if moments[name].shape == parameter.shape]:
-                    moments[name] = torch.empty_like(parameter).copy_(moments[name])
-        for name, generator in self._generators().items():
-            if name in state and state[name].shape == generator.get_state().shape:
-                generator.set_state(state[name])
-            else:
-                # Another kind of device has other generators, so the noise starts afresh.
-                generator.manual_seed(generator.initial_seed() + state["steps"])
-        self.schedule = PlateauSchedule(**state["schedule"])
-        self.whitening.load(state.get("whitening", {}))  # Older saves have none.
-        self.specialisation.set_candidate(state["specialised"])
-        vars(self).update({name: state[name] for name in SAVED})
-        self.window = self.window.to(self.model.epsilon)

@@ -9,6 +9,7 @@ import time
 
 import terpy
 from tests.training.small_task import write_files
+from tests.training.test_grammars import GROWING
 
 LOOPBACK = {
     "MASTER_ADDR": "127.0.0.1",
@@ -47,6 +48,16 @@ def test_compare_shares_out_the_seeds():
 def test_train_is_data_parallel(tmp_path):
     result = torchrun("train", *write_files(tmp_path), "--restarts", "8", "--steps", "200")
     assert result["test"]["accuracy"] == 1
+
+
+def test_ranks_grow_a_grammar_together(tmp_path):
+    _, *pool = write_files(tmp_path)
+    (task := tmp_path / "growing.terpy").write_text(GROWING)
+    saving = ["--save", str(tmp_path / "model"), "--restarts", "4", "--steps", "1300"]
+    result = torchrun("train", str(task), *pool, *saving)
+    restored = terpy.restore(tmp_path / "model")
+    assert restored.source == result["source"]
+    assert restored.program.task.program.grammars[0].levels > 4
 
 
 def test_a_killed_rank_ends_the_job_and_leaves_the_last_save(tmp_path):

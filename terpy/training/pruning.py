@@ -1,0 +1,67 @@
+"""Making a trained grammar's expression smaller, where that costs no accuracy."""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain, count, islice
+
+from terpy.data.examples import Examples, concatenated
+from terpy.language import grammars
+from terpy.language.choices import candidate_of
+from terpy.runtime.budget import Budget
+from terpy.training.trainer import RANKING_FROM, Trainer
+from terpy.verify.learned import LearnedProgram
+
+EXAMPLES = 1024
+"""A part that matters to one example in 200 is then kept 99 times in 100."""
+MOST_TENSORS = 8192
+"""In those examples, which are all held at once."""
+FIRST_EXAMPLES = 32
+"""Most smaller programs are far worse, and so few examples show it."""
+GRACE = 1.0
+"""Seconds that pruning gets, even if the run's time is out."""
+
+
+def pruning_examples(trainer: Trainer) -> Examples:
+    """Training examples, from steps that no run reaches."""
+    batches = map(trainer.source.batch, count(RANKING_FROM))
+    size, tensors = len(trainer.ranking_batches[0]), max(1, len(trainer.model.nets.places))
+    wanted = min(EXAMPLES, MOST_TENSORS // tensors)
+    return concatenated(list(islice(batches, max(1, wanted // size))))
+
+
+def pruned(
+    program: LearnedProgram, rivals: Sequence[Sequence[int]], examples: Examples, budget: Budget
+) -> LearnedProgram:
+    """Take smaller programs that make no more mistakes: among `rivals`, and then by edits."""
+    samples, grace = (examples[:FIRST_EXAMPLES], examples), Budget(GRACE)
+    tried = {program.source}
+    while True:
+        size, bars = _size(program), [program.score([s]).wrong for s in samples]
+        for candidate in chain(rivals, _edits(program)):
+            if budget.stopped and grace.stopped:
+                return program
+            other = LearnedProgram(program.task, candidate, program.networks)
+            if _size(other) >= size or other.source in tried:
+                continue
+            tried.add(other.source)
+            if all(other.score([s]).wrong <= bar for s, bar in zip(samples, bars, strict=True)):
+                program = other
+                break
+        else:
+            return program
+
+
+def _size(program: LearnedProgram) -> int:
+    return sum(grammars.sizes(program.task.program, program.candidate))
+
+
+def _edits(program: LearnedProgram) -> Iterator[list[int]]:
+    """Each puts a term, or another part of the expression, in the place of one operand."""
+    typed = program.task.program
+    values = {symbol.name: value for symbol, value in program.values.items()}
+    for grammar in typed.grammars:
+        in_use = grammars.Decoding(grammar, values).in_use
+        operands = [pointer for slot in in_use for pointer in slot.operands.values()]
+        for pointer in (grammar.root, *operands):
+            slots = (pointer.position(slot) for slot in pointer.slots if slot in in_use)
+            for position in (*range(len(pointer.terms)), *slots):
+                yield candidate_of(typed, values | {pointer.choice: position})
