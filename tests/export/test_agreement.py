@@ -2,6 +2,7 @@
 
 import random
 import re
+from statistics import mean
 
 import pytest
 from hypothesis import given, settings
@@ -10,13 +11,15 @@ from hypothesis import strategies as st
 import terpy
 from terpy.language.export import plan
 from terpy.loading import shipped_tasks
+from tests import grammars
+from tests.circuit.test_lowering import over_generated
 from tests.export.modules import check_agreement, checked, random_program
+from tests.language.test_grammars import random_programs
 from tests.programs import programs
+from tests.wide_programs import wide_programs
 
 
-@settings(max_examples=150)
-@given(programs, st.integers(0, 99), st.booleans())
-def test_generated_programs(text, seed, literal):
+def check_generated(text, seed, literal):
     rng = random.Random(seed)
     # Half of the loops go over a learned table, and so are unrolled.
     text = "param code: int(2)[3]\n" + re.sub(r"(for v\d*[02468] in) range\(2\)", r"\1 code", text)
@@ -24,6 +27,28 @@ def test_generated_programs(text, seed, literal):
         if literal:
             patch.setattr(plan, "MOST_WORK", 0)
         check_agreement(random_program(terpy.parse(text), rng), rng)
+
+
+@settings(max_examples=150)
+@given(programs, st.integers(0, 99), st.booleans())
+def test_generated_programs(text, seed, literal):
+    check_generated(text, seed, literal)
+
+
+@settings(max_examples=60)
+@given(wide_programs, st.integers(0, 99), st.booleans())
+def test_generated_wide_programs(text, seed, literal):
+    check_generated(text, seed, literal)
+
+
+@pytest.mark.usefixtures("_each_plan")
+def test_generated_grammars():
+    def agree(task):
+        rng = random.Random(0)
+        modules = (check_agreement(program, rng, runs=10) for program in random_programs(task, 4))
+        return mean(outcome != "fault" for module in modules for outcome in module.outcomes)
+
+    assert 0.3 < mean(over_generated(grammars.tasks(), 30, agree)) < 0.95
 
 
 @pytest.mark.parametrize("name", shipped_tasks())
