@@ -66,6 +66,11 @@ def test_a_check_that_an_earlier_test_settles_is_left_out():
     assert code_of(module) == ['return {"y": a // b if b != 0 else 0}']
 
 
+def test_not_of_a_bitwise_operator_has_brackets():
+    module = checked("input a, b: bool\noutput y: bool\ny = not (a ^ b)")
+    assert code_of(module) == ['return {"y": not (a ^ b)}']
+
+
 def test_shipped_tasks_give_lint_free_modules(tmp_path):
     for task in map(terpy.load, shipped_tasks()):
         if not task.program.nets:

@@ -157,7 +157,8 @@ class TermPrinter:
             left, right = (self.operand(part, PRECEDENCE["|"]) for part in parts[0].parts)
             return spaced(left, ("not in " if parts[0].form == "in" else "is not ", right))
         if form in PREFIXES:
-            return PREFIXES[form], self.operand(parts[0], level + 1)
+            least = ATOM if parts[0].form in BITWISE else level + 1
+            return PREFIXES[form], self.operand(parts[0], least)
         if form == "if":
             test, yes = (self.operand(part, level + 1) for part in parts[:2])
             return spaced(yes, ("if ", test), ("else ", self.text(parts[2])))
