@@ -59,11 +59,10 @@ def read(source: Source, place: Span | None = None) -> Group:
             if isinstance(child, Tree):
                 first, last = child.children[0], child.children[-1]
                 assert isinstance(first, Token) and isinstance(last, Token)
-                span = place or _span(source, first, last)
-                item = _atom(first, span) if child.data == "atom" else Group((), span)
-                group.append(item)
-                if isinstance(item, Group):
-                    pending.append((child, item))
+                group.append(inner := Group((), place or _span(source, first, last)))
+                pending.append((child, inner))
+            elif child.type not in ("OPEN", "CLOSE"):
+                group.append(_atom(child, place or _span(source, child, child)))
     return whole
 
 
