@@ -56,7 +56,7 @@ def solve(
             result = found.nearest or found.found[0]
             show = partial(print_solutions, result, found, as_json)
     save_then_print((lambda: saver.save(result.program, result.record())) if saver else None, show)
-    sys.exit(0 if result.solved else NOT_SOLVED)
+    sys.exit(0 if result.solved and result.response != "fail" else NOT_SOLVED)
 
 
 @click.command()

@@ -5,9 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 
 import terpy as api
-from terpy.cli.output import print_solution
+from terpy.cli.commands import app
 
 PROBLEM = """; Which of two is set?
 (set-logic BV)
@@ -38,23 +39,19 @@ def test_a_file_as_windows_saves_it(terpy):
 
 def test_no_solution(terpy):
     Path("none.sl").write_text(PROBLEM.replace("(xor p q)", "q"))
-    assert terpy("solve none.sl --steps 50", status=1) in ("fail\n", "infeasible\n")
-
-
-@pytest.mark.parametrize(("is_proved", "response"), [(True, "infeasible"), (False, "fail")])
-def test_infeasible_needs_a_proof(is_proved, response):
-    found = api.solve("one.sl")
-    evidence = replace(found.evidence, wrong=1, infeasible=is_proved)
-    assert replace(found, evidence=evidence).response == response
+    assert terpy("solve none.sl", status=1) == "infeasible\n"
+    Path("endless.sl").write_text(PROBLEM.replace("(xor p q)", "q (and B B)"))
+    assert terpy("solve endless.sl --steps 50", status=1) == "fail\n"
 
 
 @pytest.mark.parametrize("how", ["sampled", "examples"])
-def test_a_program_that_is_not_proved_is_no_solution(capsys, how):
+def test_a_program_that_is_not_proved_is_no_solution(monkeypatch, how):
     proved = api.solve("one.sl")
-    print_solution(replace(proved, evidence=replace(proved.evidence, how=how)), as_json=False)
-    printed = capsys.readouterr()
-    assert printed.out == "fail\n"
-    assert "xor(p, q)" in printed.err and "not proved" in printed.err
+    unproved = replace(proved, evidence=replace(proved.evidence, how=how))
+    monkeypatch.setattr(api, "solve", lambda *_, **__: unproved)
+    printed = CliRunner().invoke(app, "solve one.sl")
+    assert (printed.stdout, printed.exit_code) == ("fail\n", 1)
+    assert "xor(p, q)" in printed.stderr and "not proved" in printed.stderr
 
 
 def test_a_mistake_is_shown_in_the_file(terpy):

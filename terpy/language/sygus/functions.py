@@ -8,6 +8,7 @@ from terpy.language.diagnostics import mistake
 from terpy.language.sygus.context import Context, Function, GrammarScope, Target, Term
 from terpy.language.sygus.default_grammar import default_grammar
 from terpy.language.sygus.expressions import Atom, Expression, Group, symbol, written
+from terpy.language.sygus.finiteness import limit_of
 from terpy.language.sygus.signatures import expect
 from terpy.language.sygus.sorts import Sort, read_sort
 from terpy.language.sygus.terms import check_distinct, one_of, term, variables
@@ -57,7 +58,7 @@ def synth_fun(
         for each, sort in parameters
     )
     kind = context.type_of(result, returns.span)
-    context.definitions.append(s.Grammar(name, typed, kind, None, lines, span=span))
+    context.definitions.append(s.Grammar(name, typed, kind, limit_of(lines), lines, span=span))
     function = Function(str(word), name.text, sorts, result, unknown=True)
     context.declare(word, function)
 

@@ -87,10 +87,34 @@ def test_no_constraint_or_an_assumption_that_never_holds_allows_anything(load):
 
 @pytest.mark.parametrize("constraint", ["(= (f x) (bvneg x))", "false"])
 def test_a_problem_with_no_solution_gets_no_definition(load, constraint):
-    result = terpy.solve(
-        load(synth_fun("x #x1"), VARIABLES, f"(constraint {constraint})"), steps=50
-    )
-    assert result.response == ("infeasible" if result.status == "unsatisfiable" else "fail")
+    problem = VARIABLES, f"(constraint {constraint})"
+    assert terpy.solve(load(synth_fun("x #x1"), *problem)).response == "infeasible"
+    assert terpy.solve(load(synth_fun("x (bvand S S)"), *problem), steps=50).response == "fail"
+
+
+def layered(*rules):
+    lines = (f"({name} {WORD} ({rule}))" for name, rule in zip("ABC", rules, strict=False))
+    return f"(synth-fun f ((x {WORD})) {WORD} ({' '.join(lines)}))"
+
+
+@pytest.mark.parametrize(
+    ("rules", "limit"),
+    [
+        ([f"x #x1 (Constant {WORD})"], 0),
+        (["x (bvadd B (bvnot B))", "C (bvneg x)", "(bvor x x) B"], 3),
+        (["(bvadd B B)", "(bvadd C C)", "(bvnot x)"], 7),
+        (["(bvadd B B B)", "(bvadd C C)", "(bvnot x)"], None),
+        (["x B", "C", "(bvnot A)"], None),
+    ],
+)
+def test_only_a_small_finite_grammar_gets_a_limit(load, rules, limit):
+    assert load(layered(*rules)).program.grammars[0].limit == limit
+
+
+def test_the_limit_leaves_room_for_the_largest_expression(load):
+    function = layered("(bvadd B C)", "x (bvnot x)", "x (bvmul x x)")
+    constraint = "(constraint (= (f x) (bvadd (bvmul x x) (bvnot x))))"
+    assert bodies(load(function, VARIABLES, constraint)) == ["(bvadd (bvnot x) (bvmul x x))"]
 
 
 @pytest.mark.parametrize(
