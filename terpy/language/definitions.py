@@ -30,15 +30,20 @@ class Definition:
     def statements(self) -> s.Block:
         """The functions that check a type, if it needs any, and then its own."""
         node = self.grammar.syntax
-        for given in node.parameters:
-            if given.name.text in self.grammar.checked_parameters:
-                check = self._check(Nonterminal(given.name.text, BROKEN, given.type))
-                self.body.append(s.Let(given.name, s.Call(check, (given.name,))))
+        names = tuple(map(self._parameter, node.parameters))
         result = self._stored(self._write(self.decoding.derivation), self.grammar.result)
-        names = tuple(given.name for given in node.parameters)
         own = s.Def(node.name, names, (*self.body, s.Return(result.syntax)))
         refusal = () if self.decoding.is_allowed else (s.Require(s.Truth(False)),)
         return (*self.checks.values(), own, *refusal)
+
+    def _parameter(self, given: s.Parameter) -> s.Name:
+        """Its name, with a check of its type if some call needs one."""
+        if given.name.text not in self.grammar.checked_parameters:
+            return given.name
+        name = self.fresh("unused") if given.name == s.BLANK else given.name
+        check = self._check(Nonterminal(name.text, BROKEN, given.type))
+        self.body.append(s.Let(name, s.Call(check, (name,))))
+        return name
 
     def _write(self, whole: Derivation) -> Written:
         parts, written = whole.parts(), dict[Derivation, Written]()

@@ -106,7 +106,7 @@ class Filling:
     def size(self, node: s.Node) -> s.Expression | None:
         for decoding in self.decodings.values():
             if isinstance(node, s.Call) and decoding.grammar.is_size(node):
-                return s.Number(len(decoding.in_use))
+                return s.Number(decoding.size)
         return None
 
     def constants(self, params: s.Variables) -> Iterator[s.Statement]:

@@ -1,8 +1,9 @@
 """A grammar's learned expression: out of its slots, and into those of another capacity."""
 
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import combinations, starmap
 
 from terpy.language import syntax as s
 from terpy.language import typed as t
@@ -67,14 +68,19 @@ class Decoding:
         self.derivation = self._follow(grammar.root)
 
     @property
+    def size(self) -> int:
+        """What `size` gives in the task."""
+        return min(len(self.in_use), self.grammar.largest_size)
+
+    @property
     def is_allowed(self) -> bool:
         """Whether the start derives it, within the limit. If not, every run faults."""
-        grammar, count = self.grammar, len(self.in_use)
+        grammar, pairs = self.grammar, combinations(self.in_use.values(), 2)
         heads: dict[Derivation, frozenset[str]] = {}
         for part in self.derivation.parts():
             heads[part] = part.production.heads([heads[operand] for operand in part.operands])
-        repeats = grammar.is_sized and len(set(map(_contents, self.in_use.values()))) < count
-        too_many = grammar.limit is not None and count > grammar.limit
+        repeats = grammar.is_sized and any(starmap(_repeats, pairs))
+        too_many = len(self.in_use) > grammar.largest_size
         return grammar.start.name in heads[self.derivation] and not repeats and not too_many
 
     def _follow(self, pointer: Pointer) -> Derivation:
@@ -98,15 +104,19 @@ class Decoding:
         return self._shared(production, operands, chosen)
 
 
-def _contents(part: Derivation) -> Hashable:
-    """Constants of one value are the same operand, whether written or chosen."""
+def _repeats(first: Derivation, second: Derivation) -> bool:
+    is_alike = first.production is second.production and first.constants == second.constants
+    return is_alike and all(map(_same_operand, first.operands, second.operands))
 
-    def identity(operand: Derivation) -> Hashable:
-        is_chosen = operand.production.is_term and operand.constants
-        value = operand.constants[0] if is_chosen else operand.production.literal
-        return operand if value is None else value
 
-    return part.production, tuple(map(identity, part.operands)), part.constants
+def _same_operand(first: Derivation, second: Derivation) -> bool:
+    """Constants of one value are the same, written or chosen, if one can serve for both."""
+    one, other = (
+        part.constants[0] if part.production.is_term and part.constants else part.production.literal
+        for part in (first, second)
+    )
+    is_equal = one is not None and one == other
+    return first is second or (is_equal and first.production.nests_with(second.production))
 
 
 def derivation(grammar: Grammar, values: Mapping[t.Symbol, Value]) -> Derivation | None:

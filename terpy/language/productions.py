@@ -11,6 +11,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from terpy.language import limits
 from terpy.language import syntax as s
 from terpy.language.diagnostics import Span
 from terpy.language.types import Type, Value
@@ -30,6 +31,10 @@ class Capacity:
 
 
 WHOLE = Capacity()
+
+
+def largest_size(limit: int | None) -> int:
+    return limits.GRAMMAR_SIZE if limit is None else limit
 
 
 def operand_name(position: int) -> s.Name:
@@ -84,6 +89,11 @@ class Production:
         """The nonterminals that derive it, given those that derive each operand."""
         fitting = (r for r in self.rules if all(map(frozenset.__contains__, operands, r.mentions)))
         return frozenset().union(*(rule.heads for rule in fitting))
+
+    def nests_with(self, other: "Production") -> bool:
+        """Of two terms: whether one may stand wherever the other may."""
+        own, others = self.heads(()), other.heads(())
+        return own <= others or others <= own
 
 
 @dataclass(frozen=True, eq=False)
@@ -161,6 +171,11 @@ class Grammar:
     @property
     def name(self) -> str:
         return self.syntax.name.text
+
+    @property
+    def largest_size(self) -> int:
+        """The same at every capacity."""
+        return largest_size(self.limit)
 
     @property
     def holders(self) -> list[Slot | Pointer]:

@@ -135,6 +135,70 @@ def test_the_limit_counts_the_productions_of_every_type():
     assert found == {"return x": 0, "return x if x < 2 else 0": 2}
 
 
+def test_asking_for_the_size_rules_no_expression_out():
+    lines = (
+        "    s: int(16) = u * v\n    u: int(16) = x + p\n    v: int(16) = x + q\n"
+        "    p: int(16) = 1\n    q: int(16) = 2 // 2\n"
+    )
+    task = terpy.parse(
+        f"input a: int(3)\noutput y: int(16)\ngrammar f(x: int(3)) -> int(16) limit 3:\n{lines}"
+        "y = f(a)\nminimize size(f)\nspec: y = (a + 1) ** 2"
+    )
+    result = terpy.solve(task, "sat")
+    assert (result.status, result.cost) == ("verified", 3)
+    assert result.listing == "def f(x):\n    return (x + 1) * (x + 2 // 2)"
+
+
+@pytest.mark.parametrize("limit", ["", " limit 10"])
+@pytest.mark.parametrize("use", ["require size(f) >= 6", "var s: int(6, 11) = size(f)"])
+def test_a_size_may_be_larger_than_the_first_slots_hold(limit, use):
+    task = terpy.parse(
+        f"input a: int(4)\noutput y: int(16)\ngrammar f(x: int(4)) -> int(16){limit}:\n"
+        f"    e: int(16) = choose(x, e + 1)\ny = f(a)\n{use}\nspec: y = a + 6"
+    )
+    assert terpy.solve(task).status == "verified"
+
+
+def test_a_size_is_within_the_limit_though_the_slots_are_more():
+    lines = "    e: int(16) = choose(x, e if c else 0)\n    c: bool = choose(true, e < 2)"
+    assert every_listing(lines, 2, "match size(f):\n    case 0, 1, 2: pass")
+
+
+def test_a_size_that_is_chosen_counts_equal_parts_once():
+    more = "grammar g() -> int(4):\n    e: int(4) = size(choose(f))"
+    task = terpy.parse(f"grammar f() -> bool:\n    e: bool = choose(true, not e)\n{more}")
+    assert [grammar.is_sized for grammar in task.program.grammars] == [True, False]
+
+
+def test_dear_productions_are_kept_if_the_cheap_ones_pass_the_limit():
+    task = terpy.parse("""
+input a: int(2 ** 32)
+output y: int(2 ** 32)
+grammar f(x: int(2 ** 32)) -> int(2 ** 32) limit 1:
+    e: int(2 ** 32) = choose(x * x % 2 ** 32, x if c else 0)
+    c: bool = x > 1
+y = f(a)
+""")
+    (slot, *_) = task.resized(Capacity(most_gates=200)).program.grammars[0].slots
+    assert max(production.gates for production in slot.productions) > 200
+
+
+def test_the_limit_on_productions_counts_those_that_are_written_out():
+    terpy.parse(
+        "grammar f(x: bool) -> bool limit 1:\n    e: bool = " + " ^ ".join(["choose(x, 1)"] * 9)
+    )
+
+
+def test_a_parameter_with_no_name_is_still_checked():
+    task = terpy.parse(
+        "input a: int(4)\ninput b: int(-2, 3)\noutput y: int(4)\n"
+        "grammar f(_: int(3), x: int(4)) -> int(4) limit 0:\n    e: int(4) = x\ny = f(b, a)"
+    )
+    (program,) = random_programs(task, 1)
+    assert outcomes(LearnedProgram.given(terpy.parse(program.source))) == outcomes(program)
+    assert None in outcomes(program)
+
+
 def test_the_new_words_are_not_reserved():
     task = terpy.parse(
         "input grammar: int(4)\noutput y: int(4)\ndef size(limit): return limit\ny = size(grammar)"
@@ -148,7 +212,10 @@ def test_the_new_words_are_not_reserved():
         (":\n    e: int(4) = e + e", "no expression of 'e' ever ends"),
         (":\n    x: int(4) = 1", "'x' is already declared"),
         (":\n    e: int(4) = choose(x, e(x))", "'e' is a nonterminal"),
-        (":\n    e: int(4) = choose(x, f(e))", "'f' is not declared"),
+        (":\n    e: int(4) = choose(x, f(e))", "'f' calls itself"),
+        (":\n    e: int(4) = choose(x, max([e for max in [0]]))", "would hide another name"),
+        (" limit 1:\n    e: int(4) = d // 2\n    d: int(4) = x // 2", "raise the limit"),
+        (":\n    e: int(4) = x // 2\nconst K = size(f)", r"(?s):5:11: .*depends on 'f'"),
         (":\n    e: int(4) = choose(x, [e, e])", "the shapes must match"),
         (":\n    e: int(4) = choose(x, dnf([e > 0], rules=1))", "'dnf' cannot be part"),
         (":\n    e: int(4) = choose(x, sum([e for x in range(1)]))", "would hide another name"),

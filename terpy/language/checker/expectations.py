@@ -134,7 +134,9 @@ def constant(expression: t.Expression, what: str) -> t.Constant:
         return expression
     if expression.uses:
         first = min(used if isinstance(used, str) else used.name for used in expression.uses)
-        raise mistake(expression.span, f"{what} must be a constant", f"it depends on '{first}'")
+        # The unknowns of a grammar `f` are named `f:...`.
+        hint = f"it depends on '{first.partition(':')[0]}'"
+        raise mistake(expression.span, f"{what} must be a constant", hint)
     if expression.steps > limits.CONSTANT_STEPS:
         message = f"a constant may take at most {limits.CONSTANT_STEPS:,} steps to work out"
         raise too_large(expression.span, message)

@@ -21,16 +21,23 @@ from terpy.language.checker.productions import (
 )
 from terpy.language.checker.slots import Line, value_of
 from terpy.language.diagnostics import mistake, too_large
-from terpy.language.productions import FIRST_LEVELS, Analysis, Grammar, Nonterminal, Production
+from terpy.language.productions import (
+    FIRST_LEVELS,
+    Analysis,
+    Grammar,
+    Nonterminal,
+    Production,
+    largest_size,
+)
 from terpy.language.risks import Risks
 from terpy.language.types import BROKEN, Type, Value
 
 
 def sized_names(block: s.Block) -> set[str]:
-    """Each `f` for which the task has `size(f)`."""
+    """Each `f` for which the task has `size(f)`; or, in a production, `size(choose(f, g))`."""
     calls = (node for node in s.walk(block) if isinstance(node, s.Call))
-    asked = (call.arguments for call in calls if call.name.text == "size")
-    return {name.text for arguments in asked for name in arguments if isinstance(name, s.Name)}
+    asked = tuple(call.arguments for call in calls if call.name.text == "size")
+    return {node.text for node in s.walk(asked) if isinstance(node, s.Name)}
 
 
 def define(context: Context, node: s.Grammar) -> list[t.Statement]:
@@ -42,7 +49,7 @@ def define(context: Context, node: s.Grammar) -> list[t.Statement]:
     if not isinstance(meaning, Expansion):
         return []
     context.task.grammars.append(meaning.grammar)
-    span, allowed = node.span, Membership(context, meaning.grammar).is_allowed()
+    span, allowed = node.span, Membership(context, meaning.grammar, node.span).is_allowed()
     if allowed is None:
         return []
     failing = t.Block(span, (t.Fail(span, f"this is not an expression of '{node.name.text}'"),))
@@ -73,7 +80,7 @@ def size_of(context: Context, node: s.Call) -> t.Expression:
     if context.frame.mode == "spec":
         raise mistake(node.span, f"'spec' cannot see the size of '{meaning.grammar.name}'")
     meaning.grammar.size_sites.add(node.span)
-    return Membership(context, meaning.grammar).size()
+    return Membership(context, meaning.grammar, node.span).size()
 
 
 def _expand(context: Context, node: s.Grammar) -> Expansion:
@@ -92,7 +99,7 @@ def _expand(context: Context, node: s.Grammar) -> Expansion:
         productions = productions_of(context, node, nonterminals)
         if len(context.diagnostics) > errors:
             raise AlreadyReportedError
-        _check_derivable(node, productions)
+        _check_derivable(node, productions, largest_size(limit))
 
         start = nonterminals[node.nonterminals[0].name.text]
         line, levels = _lay_out(context, node, productions, start, limit)
@@ -128,10 +135,13 @@ def _limit(context: Context, node: s.Grammar) -> int | None:
     return limit
 
 
-def _check_derivable(node: s.Grammar, productions: Sequence[Production]) -> None:
+def _check_derivable(node: s.Grammar, productions: Sequence[Production], most: int) -> None:
     if (start := node.nonterminals[0].name).text not in derivable(productions):
-        hint = "give it a production that is a name or a constant, or that leads to one"
+        hint = "give it a production that ends, as x does in choose(x, e + e)"
         raise mistake(start.span, f"no expression of '{start.text}' ever ends", hint)
+    if start.text not in derivable(productions, most):
+        message = f"'{start.text}' has no expression of so few productions as {most}"
+        raise mistake((node.limit or node).span, message, "raise the limit")
 
 
 def _lay_out(
@@ -142,16 +152,13 @@ def _lay_out(
     limit: int | None,
 ) -> tuple[Line, int]:
     """The line of slots that the context's capacity asks for, and its levels."""
-    capacity = context.capacity
+    capacity, most = context.capacity, largest_size(limit)
     cheap = [production for production in productions if production.gates <= capacity.most_gates]
-    line = Line(context, node, sorts_of(cheap if start.name in derivable(cheap) else productions))
-    most = limits.GRAMMAR_SIZE if limit is None else limit
+    kept = cheap if start.name in derivable(cheap, most) else productions
+    line = Line(context, node, sorts_of(kept))
     usual = FIRST_LEVELS if limit is None else limit
     wanted, levels = min(most, usual if capacity.levels is None else capacity.levels), 0
     while levels < wanted or not line.has(start.type):
-        if levels == most:
-            message = f"'{start.name}' has no expression of so few productions as {most}"
-            raise mistake((node.limit or node).span, message, "raise the limit")
         line.add_level(levels)
         levels += 1
     return line, levels

@@ -4,6 +4,7 @@
 """
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import cached_property
 from itertools import combinations, product
 
@@ -11,6 +12,7 @@ from terpy.language import typed as t
 from terpy.language.checker.context import Context
 from terpy.language.checker.expectations import constant_of, number
 from terpy.language.checker.slots import defer, read_unknown
+from terpy.language.diagnostics import Span
 from terpy.language.productions import Grammar, Pointer, Position, Production, Slot, positions
 from terpy.language.types import BOOL, Array, Int, Type, cell_type, shape
 
@@ -18,21 +20,26 @@ from terpy.language.types import BOOL, Array, Int, Type, cell_type, shape
 class Membership:
     """Builds one expression, whose parts are each worked out once."""
 
-    def __init__(self, context: Context, grammar: Grammar) -> None:
-        self.context, self.grammar, self.span = context, grammar, grammar.syntax.span
+    def __init__(self, context: Context, grammar: Grammar, span: Span) -> None:
+        self.context, self.grammar, self.span = context, grammar, span
         self.declarations: list[t.Declare] = []
         self.derived: dict[tuple[Slot | Pointer, str], t.Expression] = {}
 
     def size(self) -> t.Expression:
-        return self._whole(self._count())
+        """Its type is the same at every capacity, so that what checks at one checks at all."""
+        count, most = self._count(), self.grammar.largest_size
+        if len(self.grammar.slots) > most:
+            both = self._array(count.type, [count, number(self.span, most)])
+            count = t.Reduce(self.span, count.type, "min", both)
+        return self._whole(replace(count, type=Int(0, most + 1)))
 
     def is_allowed(self) -> t.Expression | None:
         """None if every candidate is."""
         grammar, tests = self.grammar, []
         if len(grammar.syntax.nonterminals) > len(grammar.sorts):
             tests.append(self._derives(grammar.start.name, grammar.root))
-        if grammar.limit is not None and len(grammar.slots) > grammar.limit:
-            tests.append(self._test("<=", self._count(), number(self.span, grammar.limit)))
+        if len(grammar.slots) > grammar.largest_size:
+            tests.append(self._test("<=", self._count(), number(self.span, grammar.largest_size)))
         if grammar.is_sized:
             pairs = (
                 pair for pair in combinations(grammar.slots, 2) if pair[0].type == pair[1].type
@@ -99,11 +106,13 @@ class Membership:
         return self._all(tests)
 
     def _same_target(self, first: Pointer, second: Pointer) -> t.Expression:
-        """Constants of one value are the same operand, whether written or chosen."""
+        """Constants of one value are the same, written or chosen, if one can serve for both."""
         chosen = [bool(term.constants) for term in first.terms] + [False] * len(first.slots)
         is_plain = self._pick(first, (self._truth(not flag) for flag in chosen))
         ways = [self._all([is_plain, self._equal(first.choice, second.choice)])]
         for (at, one), (other_at, other) in product(*map(self._constants, (first, second))):
+            if not first.terms[at].nests_with(second.terms[other_at]):
+                continue
             if isinstance(one, t.Constant) and isinstance(other, t.Constant):
                 if at == other_at or one.literal != other.literal:
                     continue

@@ -1,5 +1,6 @@
 """Reading a grammar's lines as productions, sort by sort."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -13,7 +14,7 @@ from terpy.language.checker import expectations as expect
 from terpy.language.checker.annotations import discrete_annotation, is_type
 from terpy.language.checker.assignments import fit
 from terpy.language.checker.context import Context
-from terpy.language.checker.names import is_builtin_call
+from terpy.language.checker.names import BUILTINS, is_builtin_call
 from terpy.language.diagnostics import Span, mistake, too_large
 from terpy.language.gate_counts import gate_count
 from terpy.language.productions import (
@@ -42,7 +43,8 @@ def productions_of(
 ) -> list[Production]:
     """Those of all lines, with the chains written out and equal ones merged."""
     lines = {
-        line.name.text: _alternatives(context, line, nonterminals) for line in node.nonterminals
+        line.name.text: _alternatives(context, node, line.value, nonterminals)
+        for line in node.nonterminals
     }
     heads: dict[object, dict[tuple[str, ...], set[str]]] = defaultdict(lambda: defaultdict(set))
     found: dict[object, Production] = {}
@@ -81,11 +83,11 @@ def sorts_of(productions: Sequence[Production]) -> dict[Type, Sort]:
     return {kind: Sort(tuple(terms[kind]), tuple(operations[kind])) for kind in ready}
 
 
-def derivable(productions: Sequence[Production]) -> frozenset[str]:
-    """The nonterminals that have some expression."""
-    known, before = frozenset[str](), None
-    while known != before:
-        before = known
+def derivable(productions: Sequence[Production], depth: float = math.inf) -> frozenset[str]:
+    """The nonterminals that have some expression, nested no deeper than this."""
+    known, before = frozenset[str]().union(*(p.heads(()) for p in productions if p.is_term)), None
+    while known != before and depth > 0:
+        before, depth = known, depth - 1
         known = known.union(*(p.heads([before] * len(p.operands)) for p in productions))
     return known
 
@@ -144,12 +146,15 @@ def _reachable(
 
 
 def _alternatives(
-    context: Context, line: s.Nonterminal, nonterminals: Mapping[str, Nonterminal]
+    context: Context,
+    grammar: s.Grammar,
+    value: s.Expression,
+    nonterminals: Mapping[str, Nonterminal],
 ) -> list[Alternative]:
     found = []
-    for syntax in _without_choices(context, line.value):
+    for syntax in _without_choices(context, value):
         with context.recovering():
-            found.append(_alternative(context, syntax, nonterminals))
+            found.append(_alternative(context, grammar, syntax, nonterminals))
     return found
 
 
@@ -159,7 +164,8 @@ def _without_choices(context: Context, value: s.Expression) -> Iterator[s.Expres
     for made in count():
         if not pending:
             return
-        _limit_count(made, value.span)
+        # A tree of choices has fewer forks than ends.
+        _limit_count(made // 2, value.span)
         whole = pending.pop()
         calls = (node for node in s.walk(whole) if isinstance(node, s.Call))
         site = next((call for call in calls if _selects(context, call)), None)
@@ -181,7 +187,10 @@ def _selects(context: Context, call: s.Call) -> bool:
 
 
 def _alternative(
-    context: Context, syntax: s.Expression, nonterminals: Mapping[str, Nonterminal]
+    context: Context,
+    grammar: s.Grammar,
+    syntax: s.Expression,
+    nonterminals: Mapping[str, Nonterminal],
 ) -> Alternative:
     mentions, constants = list[str](), list[Type]()
 
@@ -197,10 +206,13 @@ def _alternative(
                 return replace(constant_name(len(constants) - 1), span=node.span)
             case s.Call(s.Name(text)) if text in nonterminals:
                 raise mistake(node.span, f"'{text}' is a nonterminal, and takes no arguments")
+            case s.Call(name) if name == grammar.name:
+                hint = "there is no recursion; mention a nonterminal, or rename the grammar"
+                raise mistake(node.span, f"'{name.text}' calls itself", hint)
             case s.Call() if is_builtin_call(context, node, "dnf"):
                 hint = "put it in a function, which all its mentions then share"
                 raise mistake(node.span, "a 'dnf' cannot be part of a production", hint)
-            case s.Comprehension(name=name) if name.text in context.scope:
+            case s.Comprehension(name=name) if name.text in context.scope or name.text in BUILTINS:
                 message = f"'{name.text}' would hide another name from the operands here"
                 raise mistake(name.span, message, "give it a name of its own")
         return None
