@@ -189,6 +189,12 @@ def test_the_limit_on_productions_counts_those_that_are_written_out():
     )
 
 
+def test_a_grammar_too_large_to_check_is_told_to_shrink(monkeypatch):
+    monkeypatch.setattr("terpy.language.limits.CHECKED_EXPRESSIONS", 100)
+    with pytest.raises(terpy.TaskError, match="a lower limit"):
+        terpy.parse("grammar f(x: bool) -> bool limit 64:\n    e: bool = choose(x, not e)")
+
+
 def test_a_parameter_with_no_name_is_still_checked():
     task = terpy.parse(
         "input a: int(4)\ninput b: int(-2, 3)\noutput y: int(4)\n"

@@ -52,6 +52,8 @@ def _check_all(block: s.Block, capacity: Capacity) -> tuple[Context, t.Block]:
     sites, sized = unknowns.name_sites(block), grammars.sized_names(block)
     context = Context(dispatcher, s.AllowFaults() in block, sites, sized, capacity)
     hint = "call fewer functions from inside functions"
+    if any(isinstance(statement, s.Grammar) for statement in block):
+        hint = f"give a grammar fewer productions or a lower limit, or {hint}"
     try:
         body = context.block(block, span)
         calls.check_uncalled(context)
