@@ -31,7 +31,11 @@ def corner(size: Any, kind: Any) -> Any:
 
 
 def corner_digits(
-    digits: Digits, live: NDArray[np.bool_], attempts: int, rng: np.random.Generator
+    digits: Digits,
+    live: NDArray[np.bool_],
+    attempts: int,
+    rng: np.random.Generator,
+    most_landmarks: float = np.inf,
 ) -> NDArray[Any]:
     """`[draws, digits]`: the `live` cells at a `corner`; then, if any is wide, at landmarks."""
     sizes = digits.cell_sizes()
@@ -39,7 +43,8 @@ def corner_digits(
     kinds = corner_kinds(attempts, int(live.sum()), rng).astype(sizes.dtype)
     positions[:, live] = corner(sizes[live], kinds)
     if digits.any_bits:
-        uniform = digits.join(digits.random(WIDE_ROUNDS * attempts, rng, live))
+        count = int(min(WIDE_ROUNDS * attempts, most_landmarks))
+        uniform = digits.join(digits.random(count, rng, live))
         for kind, cells, _ in digits.wide_runs():
             uniform[:, cells] = _landmarks(kind, uniform[:, cells], rng)
         positions = np.concatenate([positions, uniform])

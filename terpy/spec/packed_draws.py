@@ -26,8 +26,11 @@ from terpy.spec.draws import InterpretedDrawer
 
 MOST_DRAWS = 2**26
 MOST_BATCH_BITS = 2**27
-MOST_WIDE_BATCH = 4096
-"""Of a domain too large to go through. Random words all look alike, so more would find little."""
+BATCHES = 512, 65_536
+"""The fewest and the most draws in a batch."""
+WIDE_BATCHES = 64, 4096
+"""Those of words, if they are too many to go through. Random ones all look alike, and each takes
+an integer for every bit."""
 
 
 class SpecNodes(NamedTuple):
@@ -75,8 +78,8 @@ class PackedDrawer:
         small = len(self.sizes) < 100 and (size := math.prod(self.sizes.tolist())) < 2**100
         self.size = size if small else math.inf
         rows = circuit.leaves + len(circuit.roots) + 32 * (self.leaves.cells + self.roots.cells + 2)
-        most = MOST_WIDE_BATCH if self.leaves.any_bits and self.size > MOST_DRAWS else 65_536
-        self.batch = int(np.clip(MOST_BATCH_BITS // rows, 512, most))
+        least, most = WIDE_BATCHES if self.leaves.any_bits and self.size > MOST_DRAWS else BATCHES
+        self.batch = int(np.clip(MOST_BATCH_BITS // rows, least, most))
 
     def random(self, attempts: int, rng: np.random.Generator) -> Examples:
         return self.run(self.random_positions(attempts, rng))
@@ -86,7 +89,7 @@ class PackedDrawer:
         return self.leaves.random(attempts, rng, self.live)
 
     def corners(self, attempts: int, rng: np.random.Generator) -> Examples:
-        return self.run(corner_digits(self.leaves, self.live, attempts, rng))
+        return self.run(corner_digits(self.leaves, self.live, attempts, rng, self.batch))
 
     def every_draw(self) -> Iterator[Examples] | None:
         return map(self.run, self.every_position()) if self.size <= MOST_DRAWS else None
