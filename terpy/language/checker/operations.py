@@ -30,7 +30,11 @@ def apply(context: Context, span: Span, operator: str, *operands: t.Expression) 
     try:
         kind = result_type(operator, *kinds)
     except OverflowError:
-        raise too_large(span, f"this can have more than {limits.INTEGER_BITS:,} bits") from None
+        message = f"this can have more than {limits.INTEGER_BITS:,} bits"
+        hint = ""
+        if operator in ("<<", "**") and kinds[-1].size > 1:
+            hint = f"only its types bound it, not an 'if'; write it as in 'a {operator} min(b, 32)'"
+        raise too_large(span, message, hint) from None
     values = [operand.literal for operand in operands if isinstance(operand, t.Constant)]
     if always_faults(operator, kinds[-1]):
         context.evident_fault(span, FAULTS[operator])
