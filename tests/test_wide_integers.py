@@ -1,6 +1,7 @@
 """Wide integers as a user meets them: in searches, proofs, modules, files and saved models."""
 
 import json
+import re
 from collections import Counter
 from pathlib import Path
 
@@ -81,6 +82,13 @@ def test_no_pattern_of_bits_is_a_value_outside_its_type():
     assert solved(bounded).status == "verified"
 
 
+@pytest.mark.parametrize("operator", ["<<", "**"])
+def test_an_unbounded_shift_or_power_is_told_how_to_bound_it(operator):
+    with pytest.raises(terpy.TerpyError, match=re.escape(f"a {operator} min(b, 32)")):
+        terpy.parse(f"{WORDS}y = (a {operator} b) % M if b < 32 else 0")
+    terpy.parse(f"{WORDS}y = (a {operator} min(b, 32)) % M")
+
+
 def test_a_domain_in_bits_is_gone_through_once():
     result = solved("input a, b: int(130)\noutput y: int(259)\ny = a + b\nspec: y = b + a")
     assert (result.evidence.how, result.evidence.checked) == ("enumerated", 130 * 130)
@@ -102,6 +110,12 @@ def test_the_corners_of_a_word_have_every_magnitude():
     values = set(corners.values(spec.program.inputs[0]))
     assert {-(2**63), -1, 0, 1, 2, 31, 32, 33, 2**63 - 1} <= values
     assert len({value.bit_length() for value in values}) > 60
+
+
+def test_a_long_array_of_words_is_drawn_few_times():
+    spec = spec_of("input a: int(2 ** 64)[500]\noutput y: bool\ny = 0\nspec: y = a[7] > 0")
+    drawn, _ = spec.held(20_000, np.random.default_rng(0))
+    assert 100 < len(drawn) < 200
 
 
 def test_a_spec_may_draw_wide_values_and_leave_a_wide_output_unobserved():
@@ -142,12 +156,14 @@ def test_a_modules_wide_ports_are_the_bits_of_the_position_lowest_first():
     model, values = task.module(restarts=1), [-9, 0, 999_999]
     bits = bits_of([value + 9 for value in values], 20)
     wanted = bits_of([10**6 - value for value in values], 20)
-    for given in (values, torch.tensor(values), bits, torch.eye(2)[bits]):
+    for given in (values, torch.tensor(values), [*torch.tensor(values)], bits, torch.eye(2)[bits]):
         assert torch.equal(model(a=given)["y"], torch.eye(2)[wanted].view(1, 3, 1, 20, 2))
     with pytest.raises(terpy.DataError, match="past the end"):
         model(a=torch.ones(1, 20, dtype=torch.int64))
     with pytest.raises(terpy.DataError, match="cannot be 1000000"):
         model(a=[10**6])
+    with pytest.raises(terpy.DataError, match=r"cannot be \[2, 3\]"):
+        model(a=[1, np.array([2, 3])])
     with pytest.raises(terpy.DataError, match=r"\[batch, 20\] for bits"):
         model(a=bits[:, :5])
 
@@ -260,9 +276,25 @@ def test_arrays_frames_tensors_and_sheets_carry_wide_values_exactly(tmp_path):
 
 def test_a_float_that_may_have_been_rounded_is_refused(tmp_path):
     columns = [[float(2**53)], np.array([2.0**60]), torch.tensor([2.0**24]), ["1.84467E+19"]]
-    for source in (*({"a": column} for column in columns), sheet(tmp_path, [1.5e19])):
+    single = torch.tensor([2.0**24])
+    for source in (*({"a": c} for c in (*columns, [*single])), pd.DataFrame({"a": single.numpy()})):
         with pytest.raises(terpy.DataError, match="may have been rounded"):
             read_examples(source, ONE_WORD)
-    with pytest.raises(terpy.DataError, match="may have been rounded"):
-        terpy.parse(MASKED).module()(a=torch.tensor([2.0**24]), b=[0])
-    assert len(read_examples({"a": [2.0**53 - 1, "1e15"]}, ONE_WORD).examples) == 2
+    for given in (single, [*single]):
+        with pytest.raises(terpy.DataError, match="may have been rounded"):
+            terpy.parse(MASKED).module()(a=given, b=[0])
+    exact = [2.0**53 - 1, "1e15", "1.5e3", "1.23456789012e+11"]
+    assert len(read_examples({"a": exact}, ONE_WORD).examples) == 4
+
+
+@pytest.mark.parametrize("number", [2**53 + 1, 1.5e19])
+def test_a_number_that_a_sheet_has_rounded_is_refused(tmp_path, number):
+    with pytest.raises(terpy.DataError, match=r"line 2: a is .* may have been rounded"):
+        read_examples(sheet(tmp_path, [number]), ONE_WORD)
+
+
+@pytest.mark.parametrize("text", ["a\n1.23457E+11\n", 'a\n"1,23457E+15"\n'])
+def test_a_number_that_a_spreadsheet_has_abbreviated_is_refused(tmp_path, text):
+    (path := tmp_path / "words.csv").write_text(text)
+    with pytest.raises(terpy.DataError, match=r"line 2: a is .* may have been rounded"):
+        read_examples(path, ONE_WORD)

@@ -144,9 +144,12 @@ def series_values(series: Any) -> list[Any]:
     return list(series.to_numpy(object, na_value=None))
 
 
-def refuse_rounded(array: NDArray[Any], name: str) -> None:
-    """Whole numbers that are too large for their type of float to tell from their neighbours."""
-    if array.dtype.kind == "f":
+def refuse_rounded(values: Any, name: str) -> None:
+    """Whole numbers that are too large for their type of float to tell from their neighbours.
+
+    This must come before they are made Python's floats, which would hide that type.
+    """
+    if hasattr(values, "dtype") and (array := as_array(values)).dtype.kind == "f":
         large = np.isfinite(array) & (abs(array) >= 2 ** (np.finfo(array.dtype).nmant + 1))
         if large.any():
             raise rounded(name, array[large][0].item())
@@ -158,10 +161,11 @@ def _positions(raw: RawColumns, column: Any, symbol: t.Symbol) -> NDArray[Any]:
     if plain and kind.low <= int(array.min()) and int(array.max()) < kind.high:
         exact = np.int64 if max(-kind.low, kind.high) < 2**62 else object
         return np.asarray(array.astype(exact) - kind.low, position_type(kind))
-    if hasattr(column, "dtype"):
-        refuse_rounded(array, f"{raw.origin}: {symbol.name}")
+    for part in [column] if hasattr(column, "dtype") else column:
+        refuse_rounded(part, f"{raw.origin}: {symbol.name}")
+    if hasattr(column, "dtype") and array.dtype.kind == "U":
         # An array of text has no other way to leave a cell unobserved.
-        column = np.where(array == "", np.array(None), array) if array.dtype.kind == "U" else column
+        column = np.where(array == "", np.array(None), array)
     values = []
     for position, value in enumerate(column):
         try:

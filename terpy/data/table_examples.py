@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from terpy.data.columns import GIVEN, RawColumns, series_values, task_names
+from terpy.data.columns import GIVEN, RawColumns, refuse_rounded, series_values, task_names
 from terpy.data.examples import column_header, value_type
 from terpy.data.forms import DECIMAL_COMMA
 from terpy.data.numbers import read_numbers
@@ -88,6 +88,9 @@ def _from_text(cells: Cells, port: t.Symbol) -> Any:
 
 
 def _from_values(cells: Cells, port: t.Symbol) -> Any:
+    if isinstance(cell_type(port.type), Discrete):
+        for column in cells.values():
+            refuse_rounded(column, str(column.name))
     if list(cells) == [()]:
         return series_values(cells[()])
     values = _stacked(cells, port, lambda column: np.fromiter(series_values(column), object))

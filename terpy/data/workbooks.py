@@ -14,6 +14,7 @@ from terpy.data.forms import Form
 from terpy.data.numbers import CURRENCY
 from terpy.data.times import time_text
 from terpy.errors import DataError
+from terpy.language.values import LEAST_ROUNDED
 
 
 def read_sheets(contents: bytes, path: Path) -> list[list[Row]]:
@@ -49,7 +50,8 @@ def _text(value: object, style: str | None) -> str:
         return time_text(value.total_seconds(), Form("duration"))
     if isinstance(value, bool) or not isinstance(value, int | float):
         return "" if value is None else str(value)
-    number = repr(value).removesuffix(".0")
+    # Every number in a sheet is a float, so one that large must not read as exact digits.
+    number = repr(value).removesuffix(".0") if abs(value) < LEAST_ROUNDED else repr(float(value))
     if not style or style == "General":
         return number
     if re.fullmatch("00+", style):

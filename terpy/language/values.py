@@ -27,6 +27,9 @@ NUMBER = re.compile(r"[-+]?[0-9]{1,1300}([.,][0-9]{0,40})?([eE][-+]?[0-9]{1,3})?
 DIGITS = re.compile(r"[-+]?[0-9]+")
 LEAST_ROUNDED = 2**53
 """From here on, a float stands for several integers."""
+LEAST_ABBREVIATED = 10**11
+"""From here on, a spreadsheet saves 123456789012 in a CSV file as it shows it: 1.23457E+11."""
+ABBREVIATED = re.compile(r"[-+]?[0-9][.,]([0-9]+)[eE]\+?([0-9]+)")
 GROUPED = re.compile(r"[-+]?[1-9][0-9]{0,2}([,.'\s][0-9]{3}){1,9}")
 
 
@@ -56,13 +59,20 @@ def cell_from_python(given: Any, kind: Discrete, name: str) -> int:
     number = _read_word(given, kind) if isinstance(given, str) else given
     if isinstance(number, Real) and kind.low <= number < kind.high and number % 1 == 0:  # type: ignore[operator]
         whole: int = int(number)  # type: ignore[call-overload]
-        if abs(whole) >= LEAST_ROUNDED and not DIGITS.fullmatch(str(given).strip()):
+        if abs(whole) >= LEAST_ABBREVIATED and _may_be_rounded(whole, str(given).strip()):
             raise rounded(name, given)
         return whole
     hint = did_you_mean(given, kind.members) if isinstance(kind, Enum) and number is None else ""
     if isinstance(kind, Int) and isinstance(given, str) and GROUPED.fullmatch(given.strip()):
         hint = f"if that has a thousands separator, write {re.sub('[^-0-9]', '', given)}"
     raise DataError(f"{name} is {kind}, and cannot be {_brief(given)}" + (hint and f"; {hint}"))
+
+
+def _may_be_rounded(whole: int, text: str) -> bool:
+    if abs(whole) >= LEAST_ROUNDED:
+        return not DIGITS.fullmatch(text)
+    parts = ABBREVIATED.fullmatch(text)
+    return parts is not None and len(parts[1]) < int(parts[2])
 
 
 def rounded(name: str, given: object) -> DataError:

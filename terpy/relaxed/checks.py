@@ -62,6 +62,9 @@ def wide_positions(value: Any, port: t.Symbol) -> NDArray[Any] | None:
     refuse_rounded(values, port.name)
 
     def position(cell: Any) -> int:
+        if hasattr(cell, "tolist"):
+            refuse_rounded(cell, port.name)
+            cell = cell.tolist()
         is_blank = cell is None or cell != cell or (cell == UNOBSERVED and kind.low >= 0)
         if is_blank and port.role == "output":
             return UNOBSERVED
