@@ -128,6 +128,8 @@ def test_a_spec_may_draw_wide_values_and_leave_a_wide_output_unobserved():
     [
         ("input a, b: int(100)\nlet y = a * b", ONE_HOT, ONE_HOT),
         ("input a, b: int(200)\nlet y = a & b", ONE_HOT, COMPACT),
+        ("input a, k: int(130)\nparam t: int(130)[131]\nlet y = a + k", ONE_HOT, ONE_HOT),
+        ("input a, k: int(130)\nparam t: int(130)[9]\nlet y = a + k", ONE_HOT, COMPACT),
         ("input a: int(999)\nfor i in range(99): require a != i", ONE_HOT, ONE_HOT),
         ("input a, b: int(60_000)\noutput y: bool\ny = a * b > 7", WIDE, COMPACT),
         ("param p: int(65_537)", WIDE, COMPACT),

@@ -8,6 +8,7 @@ from typing import Literal
 
 from terpy.language import limits
 from terpy.language import typed as t
+from terpy.language.choices import open_counts
 from terpy.language.types import Discrete, Enum, Type, cell_type
 
 LeafRole = Literal["input", "free", "listed"]
@@ -68,7 +69,7 @@ def for_search(program: t.Program) -> Iterator[Representation]:
     """The same ones for the body and the spec, so that a miter can join their ports."""
     plain = not (program.nets or program.pools)
     is_wide = _has_wide_leaves(program) or _has_dear_slots(program)
-    if plain and (is_wide or _most_pairs(program) > HEAVY_PAIRS):
+    if plain and (is_wide or _most_pairs(program) > max(HEAVY_PAIRS, _largest_table(program))):
         yield COMPACT
     yield from for_module(program)
 
@@ -76,6 +77,16 @@ def for_search(program: t.Program) -> Iterator[Representation]:
 def _has_wide_leaves(program: t.Program) -> bool:
     symbols = (*program.inputs, *program.outputs, *(each.symbol for each in program.unknowns))
     return any(_size(symbol.type) > limits.VALUES for symbol in symbols)
+
+
+def _largest_table(program: t.Program) -> int:
+    """The most one-hot leaves of any unknown.
+
+    Where those outnumber an operator's pairs, the search is mostly filling in a table, and that
+    goes several times as fast one-hot.
+    """
+    cells = zip(program.unknowns, open_counts(program), strict=True)
+    return max((count * _size(unknown.symbol.type) for unknown, count in cells), default=0)
 
 
 def _has_dear_slots(program: t.Program) -> bool:
