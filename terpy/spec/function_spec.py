@@ -47,8 +47,9 @@ class FunctionSpec(Spec):
             drawn = next(self._batches(rng))
         else:
             drawn = concatenated([drawer.corners(CORNERS, rng), drawer.random(CORNERS, rng)])
-        # A slow function's first batch may have ended early.
-        is_whole = self.size <= drawer.batch and len(drawer.answers) == self.size
+        # A slow function's first batch may have ended early, even at the last input not asked.
+        if is_whole := self.size <= drawer.batch and len(drawer.answers) == self.size:
+            drawn = concatenated(self._batches(rng))
         if not self._tells(drawn):
             drawn, is_whole = concatenated([self._observation(rng), drawn]), False
         drawer.check_repeatable(rng)

@@ -128,6 +128,18 @@ def test_a_slow_function_is_asked_little(monkeypatch, size, status):
     assert (result.status, result.params) == (status, {"p": 3}) and len(calls) < 700
 
 
+def test_a_batch_that_ends_at_the_last_new_input_is_not_the_whole_domain(monkeypatch):
+    calls = []
+    clock = SimpleNamespace(monotonic=lambda: len(calls))
+    monkeypatch.setattr("terpy.spec.function_draws.time", clock)
+    learned = solve(shift(), plus(3))
+    for seed in range(12):
+        result = terpy.score(
+            learned, spec=lambda x: calls.append(x) or plus(3)(x), count=12, seed=seed
+        )
+        assert (result.status, result.checked) == ("verified", 8)
+
+
 @pytest.mark.parametrize(("last", "status"), [(5, "unsolved"), (2500, "fits")])
 def test_ctrl_c_ends_the_calls(last, status):
     calls = []
