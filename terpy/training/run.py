@@ -1,11 +1,12 @@
 """The training loop: steps, checks, progress and saves."""
 
+import logging
 import math
 from dataclasses import replace
 
 from terpy.data.archive import Archive
 from terpy.data.examples import concatenated
-from terpy.language.diagnostics import LimitError
+from terpy.errors import TerpyError
 from terpy.relaxed.module import as_trained
 from terpy.result.held_out import score_held_out
 from terpy.result.result import Result
@@ -24,6 +25,7 @@ from terpy.training.trainer import Trainer
 from terpy.verify.learned import LearnedProgram
 from terpy.verify.verifier import scored
 
+LOG = logging.getLogger(__name__)
 SECONDS_BETWEEN_SAVES = 5
 """The most work that a kill loses. A save takes about a hundredth of that."""
 SHOWN_EXAMPLES = 20
@@ -94,20 +96,26 @@ class Run:
 
     def _grow(self) -> bool:
         """Whether the run goes on. All ranks grow, or none."""
-        trainer, larger, stopped = self.trainer, None, False
+        trainer, task = self.trainer, self.trainer.model.task
+        capacity, batch = doubled(task.program), trainer.source.batch(trainer.steps)
+        larger, refusal, stopped = None, "", False
         try:
-            task = trainer.model.task.resized(doubled(trainer.model.task.program))
+            task = task.resized(capacity)
             task.lowered(self.budget.check)
-            larger = task
-        except LimitError:
-            trainer.growth.give_up()
+            larger = trainer.larger(task, batch)
+        except TerpyError as error:
+            refusal = str(error)
         except StoppedError:
             stopped = True
         if any(trainer.ranks.gather(stopped)):
             return False
-        if larger:
+        if refusal := max(trainer.ranks.gather(refusal)):
+            trainer.growth.give_up()
+            if trainer.ranks.rank == 0:
+                LOG.warning(f"training goes on without size {capacity.levels}: {refusal}")
+        elif larger:
             trainer.grow(larger)
-            self.history.follow(trainer.model)
+            self.history.follow(larger)
         return True
 
     def _report(self) -> None:

@@ -9,9 +9,11 @@ from torch import Tensor
 from terpy.data.examples import Examples
 from terpy.errors import TerpyError
 from terpy.language.grammars import carried
+from terpy.nn.perception import ConvNet
 from terpy.nn.training import optimizer
 from terpy.relaxed.module import TaskModule
 from terpy.relaxed.restarts import ranked, replace_restarts
+from terpy.runtime.hardware import reporting_memory
 from terpy.runtime.overhead import uncharged
 from terpy.runtime.ranks import ProcessGroup
 from terpy.task import Task
@@ -71,19 +73,34 @@ class Trainer:
                 group["initial_lr"] = group["lr"]
         self.specialisation = Specialisation(model)
 
-    def grow(self, task: Task) -> None:
-        """Go on with the task at a larger capacity. The networks and the best program stay."""
+    def larger(self, task: Task, batch: Examples) -> TaskModule:
+        """The model at a larger capacity, on the same networks and with the best program kept.
+
+        It takes a gradient, so that a size that is past a limit or the memory fails here.
+        """
         old, plan = self.model, self.plan
-        moments = {p: part.state[p] for part in self.optimizer.parts for p in part.state}
-        kept = (*self.outgrown, old.program(self.best).candidate)
-        self.outgrown = [carried(old.task.program, each, task.program) for each in kept]
         nets, device = old.nets.by_name(), old.epsilon.device
         model = TaskModule(
             task, plan.method, plan.restarts, nets, plan.seed, device, plan.inference_options
         )
         model.nets = old.nets
-        best = model.params.cells.values(self.outgrown[-1])
-        model.params.place(torch.tensor([self.best]), best[None])
+        best = carried(old.task.program, old.program(self.best).candidate, task.program)
+        model.params.place(torch.tensor([self.best]), model.params.cells.values(best)[None])
+        with reporting_memory():
+            if (loss := model.loss(batch)).requires_grad:
+                loss.backward()
+        return model
+
+    def grow(self, model: TaskModule) -> None:
+        """Go on with a model that `larger` gave."""
+        old = self.model
+        moments = {p: part.state[p] for part in self.optimizer.parts for p in part.state}
+        kept = (*self.outgrown, old.program(self.best).candidate)
+        self.outgrown = [carried(old.task.program, each, model.task.program) for each in kept]
+        for net in model.nets.modules():
+            # Images are moved by draws from the generator whose state a checkpoint holds.
+            if isinstance(net, ConvNet) and net.generator is old.generator:
+                net.generator = model.generator
         self._take(model)
         for part in self.optimizer.parts:
             own = (p for group in part.param_groups for p in group["params"])

@@ -2,14 +2,18 @@
 
 import csv
 import signal
+from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 
 import terpy
+from terpy.circuit.inference import queries
 from terpy.data.readers import read_examples
 from terpy.language import grammars, limits
 from terpy.language.choices import candidate_of
+from terpy.relaxed.module import TaskModule
 from terpy.runtime.budget import Budget
 from terpy.training import growth
 from terpy.training.pruning import pruned
@@ -103,6 +107,14 @@ def impatient(monkeypatch):
     monkeypatch.setattr(growth, "PATIENCE", 10)
 
 
+@pytest.fixture
+def growing_at_the_first_check(monkeypatch):
+    def update(schedule, *_):
+        schedule.is_due = not (schedule.tries or schedule.is_over)
+
+    monkeypatch.setattr(growth.GrowthSchedule, "update", update)
+
+
 @pytest.mark.parametrize("form", FORMS)
 def test_a_grammar_is_learned_with_its_networks(form, tmp_path):
     result = train(perceiving(*FORMS[form]), steps=400, save=tmp_path / "model")
@@ -160,12 +172,52 @@ def test_growth_keeps_the_networks_and_a_frozen_one_stays_frozen():
     assert (weights(result) == weights(start)).all()
 
 
-@pytest.mark.usefixtures("impatient")
-def test_a_size_past_a_limit_is_done_without(monkeypatch):
+@pytest.mark.usefixtures("growing_at_the_first_check")
+def test_a_size_past_a_limit_is_done_without(monkeypatch, caplog):
     terms = terpy.parse(GROWING).lowered().circuit.terms
     monkeypatch.setattr(limits, "TERMS", int(1.5 * terms))
-    result = train(GROWING, steps=250)
-    assert (levels(result), result.steps) == ([4], 250)
+    result = train(GROWING, steps=55)
+    assert (levels(result), result.steps) == ([4], 55)
+    assert "goes on without size 8" in caplog.text
+
+
+@pytest.mark.usefixtures("growing_at_the_first_check")
+def test_a_size_too_large_for_exact_inference_is_done_without(monkeypatch, caplog):
+    def shrink_the_budget(progress):
+        monkeypatch.setattr(queries, "MOST_TERMS", 1)
+
+    source = EITHER.format(limit="") + "spec: y = x[0] != x[1]"
+    result = train(source, pools={}, inference="exact", steps=105, progress=shrink_the_budget)
+    assert (levels(result), result.steps) == ([4], 105)
+    assert caplog.text.count("goes on without size 8") == 1
+
+
+@pytest.mark.usefixtures("growing_at_the_first_check")
+@pytest.mark.parametrize("stage", ["forward", "backward"])
+def test_a_size_too_large_for_memory_is_done_without(stage, monkeypatch, caplog):
+    def run_out(*_):
+        raise torch.OutOfMemoryError("out of memory")
+
+    def loss(model, batch, usual=TaskModule.loss):
+        total = usual(model, batch)
+        if model.task.program.capacity.levels:
+            total.register_hook(run_out) if stage == "backward" else run_out()
+        return total
+
+    monkeypatch.setattr(TaskModule, "loss", loss)
+    result = train(GROWING, steps=55)
+    assert (levels(result), result.steps) == ([4], 55)
+    assert "goes on without size 8: out of memory" in caplog.text
+
+
+@pytest.mark.usefixtures("growing_at_the_first_check")
+def test_a_cnn_resumes_exactly_after_growth(tmp_path):
+    source = GROWING.replace("tensor(3)", "tensor(1, 6, 6)").replace("mlp(8)", "cnn()")
+    images = np.random.default_rng(0).random((300, 1, 6, 6), np.float32)
+    options = {"pools": {"codes": replace(codes(), images=images)}, "restarts": 2, "batch_size": 2}
+    assert levels(train(source, steps=52, save=tmp_path / "model", **options)) == [8]
+    resumed = train(source, steps=55, resume=tmp_path / "model", **options)
+    assert (weights(resumed) == weights(train(source, steps=55, **options))).all()
 
 
 @pytest.mark.usefixtures("impatient")
