@@ -23,7 +23,7 @@ from terpy.runtime.ranks import Distributed
 from terpy.search import gradient, step_sizes
 from terpy.search.cuda_graph import WARM_UP_STEPS, captured
 from terpy.search.searcher import Setup
-from terpy.training import global_generators, trainer
+from terpy.training import global_generators, state
 from tests.relaxed.test_descent import copying
 from tests.training.small_task import train, weights
 
@@ -189,7 +189,7 @@ def test_a_run_that_draws_from_the_cards_global_generator_resumes_exactly(tmp_pa
         return weights(train(nets={"read": Noisy(3, 3, bias=False)}, **options))
 
     on_a_card = {"global_generator": torch.default_generator, "card_generator": own}
-    for module in (global_generators, trainer):
+    for module in (global_generators, state):
         monkeypatch.setattr(module, "global_generators", lambda device: on_a_card)
     run(steps=5, save=tmp_path / "model")
     assert (run(steps=10, resume=tmp_path / "model") == run(steps=10)).all()
