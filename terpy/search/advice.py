@@ -1,6 +1,8 @@
 """What to try after a search that found nothing."""
 
 from terpy.data.writers import records
+from terpy.language import grammars
+from terpy.language import typed as t
 from terpy.language.sharing import shared_sites
 from terpy.result.text import written
 from terpy.search.cegis import Cegis
@@ -39,7 +41,8 @@ def advice(evidence: Evidence, method: str, search: Cegis | None) -> str:
         for span in shared_sites(search.known.space.program)[:1]
     ]
     if evidence.infeasible:
-        first = f"No values of the unknowns fit. Check the examples and the spec, or {ROOMIER}."
+        room = _more_room(search.verifier.data.program)
+        first = f"No values of the unknowns fit. Check the examples and the spec, or {room}."
         return "\n".join([first, *sharing])
     tips = (f"- {tip}" for tip in _tips(evidence, method, search))
     return "\n".join(["Next, try to:", *tips, *sharing])
@@ -49,15 +52,23 @@ def _tips(evidence: Evidence, method: str, search: Cegis) -> list[str]:
     tips = [f"search for longer with {'--steps' if search.budget.steps_left <= 0 else '--timeout'}"]
     if method != "auto":
         tips.append("use --method auto, which mixes several methods")
-    tips.append(f"{ROOMIER}, since spare room makes programs much easier to find")
+    program = search.verifier.data.program
+    tips.append(f"{_more_room(program)}, since spare room makes programs much easier to find")
     if evidence.failures and all("fault" in failure for failure in evidence.failures):
         line = evidence.failures[0]["line"]
         tips.append(f"look at the fault that stops the best program, on line {line}")
     if not search.verifier.data.has_spec:
         tips.append("use 'terpy train' if some examples may be wrong")
-    if method != "sat":
+    if method != "sat" and grammars.is_whole(program):
         tips.append("use --method sat to learn whether any program fits")
     return tips
+
+
+def _more_room(program: t.Program) -> str:
+    if not program.grammars:
+        return ROOMIER
+    limit = "a higher limit or " * grammars.is_whole(program)
+    return f"give the grammar {limit}more productions"
 
 
 def _conflict(search: Cegis) -> str:

@@ -17,10 +17,13 @@ from terpy.language.productions import WHOLE, Capacity
 from terpy.search.cegis import Cegis
 from terpy.search.exchange import Exchange
 from terpy.search.portfolio import Portfolio
+from terpy.spec.conflicts import find_conflict
 from terpy.verify.verifier import Verifier
 
 PATIENCE = {4: 0.01, 8: 0.15, 12: 3.0, 16: 30.0, 24: 200.0, 32: 600.0, 48: 1800.0}
 """For each number of levels, the seconds of work before the next is tried."""
+DOUBTFUL_LEVELS = 12
+"""Before it grows to so many, a search looks for examples that contradict each other."""
 HEAD_START = 0.05
 """The seconds of work by which each set of productions leads the next dearer one."""
 FEW_GATES = 200
@@ -94,6 +97,9 @@ class Growth:
         patience = PATIENCE.get(tier.capacity.levels or 0, math.inf)
         if tier.can_grow and (is_exhausted or search.work > patience):
             levels = _levels_after(self.program, tier.capacity.levels or 0)
+            if levels == DOUBTFUL_LEVELS and _is_hopeless(search):
+                self.tiers = []
+                return search
             with suppress(LimitError):
                 return self._begin(tier, replace(tier.capacity, levels=levels))
             tier.can_grow = False
@@ -147,6 +153,13 @@ def _gate_bounds(program: t.Program) -> list[float]:
     counts = sorted(production.gates for sort in sorts for production in sort.operations)
     dear = (n for at, n in enumerate(counts) if at and n > max(sum(counts[:at]), FEW_GATES))
     return [*(count - 1 for count in dear), WHOLE.most_gates]
+
+
+def _is_hopeless(search: Cegis) -> bool:
+    """Whether one input has two outputs. With every `limit` given, the solver will prove that."""
+    data = search.verifier.data
+    is_endless = any(grammar.limit is None for grammar in data.program.grammars)
+    return is_endless and bool(find_conflict(data.program, search.known.examples, data.has_spec))
 
 
 def _step_cost(search: Cegis) -> float:

@@ -176,6 +176,8 @@ class Verifier:
             if afresh.wrong and check.whole:
                 raise _disagreement("spec")
             wrong, failures = afresh.wrong, afresh.failures
+        # A learned source has nothing left to choose, and so says nothing of the other programs.
+        is_bounded = bool(program.candidate) and holds_the_cheapest(self.task.program)
         self.sample = examples[self.rng.permutation(len(examples))[: max(1, runs)]]
         if self.holds_domain and len(examples) * program.work <= FOLLOWED:
             self.domain = examples[self.rng.permutation(len(examples))]
@@ -186,7 +188,7 @@ class Verifier:
             wrong=wrong,
             cut_short=check.cut_short,
             cost=cost,
-            least_cost=self.least_cost if holds_the_cheapest(self.task.program) else None,
+            least_cost=self.least_cost if is_bounded else None,
             failures=failures,
         )
 

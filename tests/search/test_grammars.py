@@ -165,3 +165,32 @@ y = 0 if a == 0 else f(a)
 example a = 0 -> y = 0
 """)
     assert terpy.solve(task).listing == "def f(x):\n    return x + 1"
+
+
+@pytest.mark.parametrize("conditions", ["e <= e", "choose(d and d, not c)\n    d: bool = e <= e"])
+def test_annealing_builds_an_operand_whose_nonterminal_has_no_term(conditions):
+    task = terpy.parse(f"""
+input a, b: int(256)
+output y: int(256)
+grammar f(x: int(256), z: int(256)) -> int(256):
+    e: int(256) = choose(x, z, e if c else e)
+    c: bool = {conditions}
+y = f(a, b)
+spec: y = max(a, b)
+""")
+    assert terpy.solve(task, "anneal", steps=2000).status == "verified"
+
+
+def test_examples_that_contradict_each_other_end_an_endless_search():
+    task = task_of("x, 1, (e + e) % M", "a", more="example a = 1 -> y = 2")
+    result = terpy.solve(task, "anneal", timeout=None)
+    assert result.status == "unsolved"
+    assert "two outputs" in result.advice
+
+
+def test_the_advice_fits_the_grammar():
+    parts = "x, (e + e) % M", "1"
+    assert "limit" in terpy.solve(task_of(*parts, " limit 2")).advice
+    advice = terpy.solve(task_of(*parts), "anneal", steps=50).advice
+    assert "productions" in advice
+    assert "--set" not in advice and "--method sat" not in advice

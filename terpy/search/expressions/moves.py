@@ -1,6 +1,6 @@
 """Random edits of the chains' expressions.
 
-An edit copies a line with a gap of two rows, puts up to two new operations there, and points
+An edit copies a line with a gap of a few rows, puts new operations there, and points
 later rows at them. Rows that nothing uses any more are then dropped.
 """
 
@@ -13,14 +13,15 @@ from terpy.circuit.bits import Bits
 from terpy.circuit.ir import Nodes
 from terpy.circuit.kernels import subroutine
 from terpy.search.expressions.chains import Chains, Lines
-from terpy.search.expressions.tables import NONE, Tables
+from terpy.search.expressions.tables import LEAST_GAP, NONE, Tables
 from terpy.search.lanes import random_below
 
 REPOINT, REPLACE, WRAP, WRAP_TWICE, RELABEL, UNWRAP, ROTATE = range(7)
 """An operand `a` becomes: a term or an earlier row; a new operation; one on `a`; two, around `a`;
 another operation on the operands of `a`; one of those operands; or `a` with its brackets moved."""
 SHARES = {REPOINT: 3, REPLACE: 1, WRAP: 4, WRAP_TWICE: 2, RELABEL: 3, UNWRAP: 2, ROTATE: 1}
-GAP = 2
+NESTING = 8
+"""Where the gap is wide, one new operand in so many is a new operation even if it need not be."""
 MOST_TRIES = 16
 """Of a move that must fit the slots. The first half of them must also be in the grammar."""
 
@@ -34,7 +35,7 @@ class Scratch(NamedTuple):
 
 
 def new_scratch(tables: Tables, chains: Chains) -> Scratch:
-    line = np.zeros((chains.lines.shape[1] + GAP, chains.lines.shape[2]), np.uint16)
+    line = np.zeros((chains.lines.shape[1] + tables.gap, chains.lines.shape[2]), np.uint16)
     heads = np.zeros(tables.terms + len(line), np.int64)
     heads[: tables.terms] = tables.heads[tables.first_rule[: tables.terms]]
     return Scratch(line, np.zeros(len(heads), np.int32), heads, np.zeros_like(tables.levels))
@@ -42,37 +43,46 @@ def new_scratch(tables: Tables, chains: Chains) -> Scratch:
 
 @subroutine
 def _random_operand(tables: Tables, line: Lines, state: Bits, before: int, sort: int) -> int:
-    """A term or one of the first rows, all alike; NONE if what turns up is of another sort."""
+    """A term or one of the first rows, all alike; NONE if none of this sort turns up."""
     terms = tables.term_counts[sort]
-    pick = random_below(state, terms + before)
-    if pick < terms:
-        code: int = tables.term_choices[sort, pick]
-        if tables.constant[code] != NONE:
-            code += random_below(state, tables.rows.shape[1])
-        return code
-    is_of_sort = pick < terms + before and tables.sort[line[pick - terms, 0]] == sort
-    return tables.terms + pick - terms if is_of_sort else NONE
+    for _ in range(MOST_TRIES if terms else min(2, before)):
+        pick = random_below(state, terms + before)
+        if pick < terms:
+            code: int = tables.term_choices[sort, pick]
+            if tables.constant[code] != NONE:
+                code += random_below(state, tables.rows.shape[1])
+            return code
+        if tables.sort[line[pick - terms, 0]] == sort:
+            return tables.terms + pick - terms  # type: ignore[no-any-return]
+    return NONE
 
 
 @subroutine
-def _fill(tables: Tables, line: Lines, state: Bits, row: int, before: int, sort: int) -> bool:
-    """Make a row a random operation of this sort, on random operands."""
-    if not tables.operation_counts[sort]:
-        return False
-    production = tables.first_operation[sort] + random_below(state, tables.operation_counts[sort])
-    line[row, 0] = production
-    for at in range(len(tables.places)):
-        code = 0
-        if at < tables.arity[production]:
-            for _ in range(MOST_TRIES):
-                wanted = tables.operand_sorts[production, at]
-                code = _random_operand(tables, line, state, before, wanted)
-                if code != NONE:
-                    break
-            else:
-                return False
-        line[row, 1 + at] = code
-    return True
+def _fill(tables: Tables, line: Lines, state: Bits, gap: int, top: int, sort: int) -> int:
+    """Make `top` a random operation of this sort. Some operands may take the gap's rows below it.
+
+    Gives the lowest row that it took, or NONE.
+    """
+    row = lowest = top
+    line[top, 0] = sort  # A row holds its sort until its turn comes.
+    while row >= lowest:
+        first, count = tables.first_operation[line[row, 0]], tables.operation_counts[line[row, 0]]
+        if not count:
+            return NONE
+        line[row, 0] = production = first + random_below(state, count)
+        for at in range(len(tables.places)):
+            code, wanted = 0, tables.operand_sorts[production, at]
+            if wanted != NONE:
+                nests = tables.gap > LEAST_GAP and random_below(state, NESTING) == 0
+                code = NONE if nests else _random_operand(tables, line, state, gap, wanted)
+            if code == NONE:
+                if lowest == gap:
+                    return NONE
+                lowest -= 1
+                line[lowest, 0], code = wanted, tables.terms + lowest
+            line[row, 1 + at] = code
+        row -= 1
+    return lowest
 
 
 @subroutine
@@ -87,7 +97,7 @@ def _new_operand(
     tables: Tables, line: Lines, state: Bits, gap: int, old: int, sort: int, move: int
 ) -> int:
     """The code of what the move puts in place of `old`, or NONE."""
-    inner, outer, row = gap, gap + 1, old - tables.terms
+    inner, outer, row = gap, gap + tables.gap - 1, old - tables.terms
     if move == REPOINT:
         return _random_operand(tables, line, state, gap, sort)
     if move >= UNWRAP:
@@ -105,7 +115,8 @@ def _new_operand(
             line[inner, at], line[outer, at] = line[row, at], line[child, at]
         line[inner, place], line[outer, other] = line[child, other], tables.terms + inner
         return tables.terms + outer
-    if not _fill(tables, line, state, outer, gap, sort):
+    lowest = _fill(tables, line, state, gap, outer, sort)
+    if lowest == NONE:
         return NONE
     production = line[outer, 0]
     if move == RELABEL:
@@ -118,10 +129,10 @@ def _new_operand(
         place = _random_place(tables, line, state, outer, sort)
         if place:
             line[outer, place] = old
-    if move == WRAP_TWICE and tables.arity[production]:
-        at = random_below(state, tables.arity[production])
+    if move == WRAP_TWICE and tables.arity[production] and lowest == outer:
+        inner, at = outer - 1, random_below(state, tables.arity[production])
         wanted = tables.operand_sorts[production, at]
-        if not _fill(tables, line, state, inner, gap, wanted):
+        if _fill(tables, line, state, gap, inner, wanted) == NONE:
             return NONE
         place = _random_place(tables, line, state, inner, wanted)
         if place:
@@ -148,16 +159,16 @@ def _edit(tables: Tables, chains: Chains, lane: int, line: Lines, state: Bits, m
     first = max(0, old - terms + 1) if for_all else last
     gap = first + random_below(state, last - first + 1) * (old < terms)
     for row in range(length):
-        target = row + GAP * (row >= gap)
+        target = row + tables.gap * (row >= gap)
         line[target, 0] = lines[lane, row, 0]
         for place in range(1, 1 + len(tables.places)):
             code = lines[lane, row, place]
-            line[target, place] = code + GAP * (code >= terms + gap)
+            line[target, place] = code + tables.gap * (code >= terms + gap)
     new = _new_operand(tables, line, state, gap, old, sort, move)
     if new < 0 or new == old:
         return False
-    line[user + GAP, 1 + at] = new
-    for row in range(gap + GAP, length + GAP if for_all else 0):
+    line[user + tables.gap, 1 + at] = new
+    for row in range(gap + tables.gap, length + tables.gap if for_all else 0):
         for at in range(len(tables.places)):
             is_old = (line[row, 1 + at] == old) & (at < tables.arity[line[row, 0]])
             line[row, 1 + at] = new if is_old else line[row, 1 + at]
@@ -225,7 +236,7 @@ def propose(
             move = moves[random_below(state, len(moves))]
             if _edit(tables, chains, lane, scratch.line, state, move):
                 length = _compact(
-                    tables, scratch, chains.lengths[lane] + GAP, proposals.lines, lane
+                    tables, scratch, chains.lengths[lane] + tables.gap, proposals.lines, lane
                 )
                 proposals.lengths[lane] = length
                 is_free = not tables.has_rules or 2 * tries >= MOST_TRIES

@@ -21,6 +21,8 @@ from terpy.language.productions import Grammar, Pointer, Production, Slot, posit
 from terpy.language.types import Type
 
 NONE = -1
+LEAST_GAP, WIDE_GAP = 2, 5
+"""Where a bare term cannot be every operand, a new operation may need others under it."""
 NO_ROW = -(2**30)
 """Stays negative when a value is added to it."""
 MOST_NONTERMINALS = 62
@@ -31,6 +33,8 @@ class Tables(NamedTuple):
     terms: int
     has_rules: bool
     """Whether some sort has several nonterminals."""
+    gap: int
+    """The most new rows that one move makes."""
     places: tuple[int, ...]
     """Where a row has its operands. As a tuple, its length is a constant of the kernel."""
     levels: Nodes
@@ -182,9 +186,12 @@ def tables_of(numbering: Numbering) -> Tables:
     radix = sizes[np.maximum(constant_rows[..., 0].max((0, 1, 2)) - FIRST_LEAF, -1)]
     owned = as_nodes([cell for cells in numbering.cells.values() for cell in cells])
     others = as_nodes(np.setdiff1d(np.arange(len(numbering.space.cells)), owned))
+    has_rules = any(len(g.syntax.nonterminals) > len(g.sorts) for g in numbering.grammars)
+    is_flat = not has_rules and all(s.terms for g in numbering.grammars for s in g.sorts.values())
     return Tables(
         len(terms),
-        any(len(g.syntax.nonterminals) > len(g.sorts) for g in numbering.grammars),
+        has_rules,
+        LEAST_GAP if is_flat else WIDE_GAP,
         tuple(range(1, 1 + arity)),
         as_nodes([grammar.levels for grammar in numbering.grammars]),
         _padded(drawn, max(1, *map(len, drawn))),
