@@ -74,13 +74,13 @@ class Decoding:
 
     @property
     def is_allowed(self) -> bool:
-        """Whether the start derives it, within the limit. If not, every run faults."""
+        """Whether the start derives it, in no more slots than levels. If not, every run faults."""
         grammar, pairs = self.grammar, combinations(self.in_use.values(), 2)
         heads: dict[Derivation, frozenset[str]] = {}
         for part in self.derivation.parts():
             heads[part] = part.production.heads([heads[operand] for operand in part.operands])
         repeats = grammar.is_sized and any(starmap(_repeats, pairs))
-        too_many = len(self.in_use) > grammar.largest_size
+        too_many = len(self.in_use) > grammar.levels
         return grammar.start.name in heads[self.derivation] and not repeats and not too_many
 
     def _follow(self, pointer: Pointer) -> Derivation:
@@ -167,7 +167,7 @@ def carried(source: t.Program, candidate: Sequence[int], target: t.Program) -> l
     values = _by_name(values_of(source, candidate))
     kept = {u.symbol.name: values[u.symbol.name] for u in target.unknowns if not u.is_in_grammar}
     for old, new in zip(source.grammars, target.grammars, strict=True):
-        # Several sorts can hold more than the levels, in a candidate that the limit rules out.
+        # Several sorts can hold more than the levels, in a candidate that is not allowed.
         if (whole := Decoding(old, values).derivation).size <= new.levels:
             kept.update(_placed(whole, new))
     return candidate_of(target, kept)

@@ -49,7 +49,8 @@ def advice(evidence: Evidence, method: str, search: Cegis | None) -> str:
 
 
 def _tips(evidence: Evidence, method: str, search: Cegis) -> list[str]:
-    tips = [f"search for longer with {'--steps' if search.budget.steps_left <= 0 else '--timeout'}"]
+    option = "--steps" if search.budget.steps_left <= 0 else "--timeout"
+    tips = [] if search.infeasible else [f"search for longer with {option}"]
     if method != "auto":
         tips.append("use --method auto, which mixes several methods")
     program = search.verifier.data.program

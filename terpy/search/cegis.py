@@ -140,7 +140,9 @@ class Cegis:
         return check
 
     def _note(self, check: Check, method: str) -> None:
-        if not self.nearest or check.mistakes < self.nearest.check.mistakes:
+        # With a grammar, the plainest may be no expression of it, and later ones say more.
+        ties = bool(self.known.space.program.grammars)
+        if not self.nearest or check.mistakes < self.nearest.check.mistakes + ties:
             self.nearest = Found(check, method, self.work)
 
     def _shrunk(self, check: Check) -> Check:

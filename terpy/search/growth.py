@@ -20,7 +20,7 @@ from terpy.search.portfolio import Portfolio
 from terpy.spec.conflicts import find_conflict
 from terpy.verify.verifier import Verifier
 
-PATIENCE = {4: 0.01, 8: 0.15, 12: 3.0, 16: 30.0, 24: 200.0, 32: 600.0, 48: 1800.0}
+PATIENCE = {4: 0.01, 8: 0.15, 12: 2.0, 16: 60.0, 24: 200.0, 32: 600.0, 48: 1800.0}
 """For each number of levels, the seconds of work before the next is tried."""
 DOUBTFUL_LEVELS = 12
 """Before it grows to so many, a search looks for examples that contradict each other."""

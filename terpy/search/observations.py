@@ -85,7 +85,10 @@ class Observations:
 
 def _first_depth_and_count(space: Space) -> tuple[int, int]:
     depth, size, outputs = ALL_BITS, space.size, space.layout.outputs
-    if SAVING * (low := space.low_bits(LOW_BITS).terms) < space.circuit.terms:
+    low = space.low_bits(LOW_BITS).terms
+    # With no grammar, it pays only if high bits cost more each, as those of a product do.
+    share = 1 if space.program.grammars else LOW_BITS / (1 + outputs.significance.max(initial=0))
+    if SAVING * low < min(1, share) * space.circuit.terms:
         depth, size = LOW_BITS, low
     least, most = (terms // (size + 1) + 1 for terms in FIRST_TERMS)
     if space.program.grammars:

@@ -46,6 +46,9 @@ class Portfolio:
             self.setup = setup = replace(setup, method=setup.method.replace("auto", "gumbel"))
             self.threads = 1
         shares = FIRST_SHARES if setup.method == "auto" else {setup.method: 1.0}
+        if setup.method == "auto" and setup.space.program.grammars:
+            # A gradient moves one slot at a time, and is far behind the edits of whole expressions.
+            shares = {name: share for name, share in shares.items() if name in WITHOUT_GRADIENT}
         self.entries = {name: Entry(share) for name, share in shares.items()}
         self.work = 0.0
         self.nearest: tuple[Problem, Finding] | None = None

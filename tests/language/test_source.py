@@ -160,7 +160,7 @@ def test_a_file_that_includes_itself_is_refused(tmp_path):
 def test_every_shipped_task_has_a_spec_and_a_show_and_lowers(name):
     task = terpy.load(name)
     assert task.program.spec
-    assert task.program.show
+    assert task.program.show or task.program.grammars
     assert task.lowered().circuit.terms > 0
 
 

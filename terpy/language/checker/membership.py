@@ -38,8 +38,8 @@ class Membership:
         grammar, tests = self.grammar, []
         if len(grammar.syntax.nonterminals) > len(grammar.sorts):
             tests.append(self._derives(grammar.start.name, grammar.root))
-        if len(grammar.slots) > grammar.largest_size:
-            tests.append(self._test("<=", self._count(), number(self.span, grammar.largest_size)))
+        if len(grammar.slots) > grammar.levels:
+            tests.append(self._test("<=", self._count(), number(self.span, grammar.levels)))
         if grammar.is_sized:
             pairs = (
                 pair for pair in combinations(grammar.slots, 2) if pair[0].type == pair[1].type

@@ -12,7 +12,7 @@ from terpy.circuit.vectors import WORDS
 from terpy.language.productions import Pointer
 from terpy.search.expressions.tables import NONE, Entry, Numbering, Tables
 
-Lines = NDArray[np.uint16]
+Lines = NDArray[np.uint32]
 
 
 class Chains(NamedTuple):
@@ -57,7 +57,7 @@ def chain_of(numbering: Numbering, tables: Tables, values: Nodes) -> Chains:
         return code
 
     rows += [row_of(Entry(grammar, None), 0) for grammar in numbering.grammars]
-    line = np.zeros((tables.levels.sum() + len(tables.levels), tables.rows.shape[2]), np.uint16)
+    line = np.zeros((tables.levels.sum() + len(tables.levels), tables.rows.shape[2]), np.uint32)
     for target, row in zip(line, rows, strict=False):
         target[: len(row)] = row
     return Chains(line[None], as_nodes([len(rows)]), plain[None])

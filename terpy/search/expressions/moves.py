@@ -35,7 +35,7 @@ class Scratch(NamedTuple):
 
 
 def new_scratch(tables: Tables, chains: Chains) -> Scratch:
-    line = np.zeros((chains.lines.shape[1] + tables.gap, chains.lines.shape[2]), np.uint16)
+    line = np.zeros((chains.lines.shape[1] + tables.gap, chains.lines.shape[2]), np.uint32)
     heads = np.zeros(tables.terms + len(line), np.int64)
     heads[: tables.terms] = tables.heads[tables.first_rule[: tables.terms]]
     return Scratch(line, np.zeros(len(heads), np.int32), heads, np.zeros_like(tables.levels))

@@ -27,11 +27,11 @@ PENALTY = 0.25
 """In misses, for each production. With none, expressions fill their slots and cannot be wrapped."""
 OBSERVATIONS = 100
 """With n times as many, misses vary √n times as much by chance, so both of those grow that much."""
-CHALLENGES = 0.004
-"""As in `Anneal`. With none, far fewer problems are solved; with five times more, no more are."""
-PATIENCE, MORE_PATIENCE = 500, 1.04
+CHALLENGES = 0.015
+"""As in `Anneal`. With none, far fewer problems are solved; from 0.004 to 0.08, about as many."""
+PATIENCE, MORE_PATIENCE = 400, 1.02
 """The steps without progress that make a stall, and how that grows with each."""
-STALLS_TO_RESTART = 3
+STALLS_TO_RESTART = 2
 STALL_SHARE = 1 / 8
 """At a stall, what the best chain misses gains this share of the weight of all, and 1 each.
 
