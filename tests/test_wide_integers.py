@@ -89,6 +89,20 @@ def test_an_unbounded_shift_or_power_is_told_how_to_bound_it(operator):
     terpy.parse(f"{WORDS}y = (a {operator} min(b, 32)) % M")
 
 
+@pytest.mark.parametrize("method", ["auto", "sat"])
+@pytest.mark.parametrize(
+    ("text", "cost"),
+    [
+        ("param p: int(2 ** 32)\nrequire p * 3 > 1000001\nminimize p", 333_334),
+        ("param p: int(2 ** 64)\nrequire p % 1000 == 7\nminimize -p", -(M - 609)),
+        ("param p: int(-10 ** 6, 10 ** 6)\nminimize 10 ** 9 // p", -(10**9)),
+    ],
+)
+def test_a_wide_cost_is_minimised(method, text, cost):
+    evidence = solved(text, method).evidence
+    assert (evidence.cost, evidence.least_cost) == (cost, cost)
+
+
 def test_a_domain_in_bits_is_gone_through_once():
     result = solved("input a, b: int(130)\noutput y: int(259)\ny = a + b\nspec: y = b + a")
     assert (result.evidence.how, result.evidence.checked) == ("enumerated", 130 * 130)

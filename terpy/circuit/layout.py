@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from terpy.circuit.digits import Digits, Run
 from terpy.circuit.one_hot import OneHot
 from terpy.circuit.representation import Representation, role_of
+from terpy.circuit.wide_cost import WideCost
 from terpy.language import typed as t
 from terpy.language.choices import open_counts
 from terpy.language.types import discrete_cell
@@ -48,6 +49,13 @@ class Layout:
     """Roots: "no fault here", at so many places."""
     bounds: tuple[int, ...]
     """Roots: "`minimize` does not fault, and is at most this", for each of its values in order."""
+    wide_cost: WideCost | None = None
+    """Roots: in place of `bounds`, if those would be too many."""
+
+    @property
+    def least_cost(self) -> int | None:
+        """The least that `minimize` can be; None if there is none."""
+        return self.wide_cost.kind.low if self.wide_cost else min(self.bounds, default=None)
 
     @cached_property
     def leaf_counts(self) -> Leaves[int]:
@@ -55,7 +63,8 @@ class Layout:
 
     @cached_property
     def root_counts(self) -> Roots[int]:
-        return Roots(self.outputs.rows, self.faults, len(self.bounds))
+        cost = self.wide_cost.rows if self.wide_cost else len(self.bounds)
+        return Roots(self.outputs.rows, self.faults, cost)
 
     @property
     def significance(self) -> NDArray[np.intp]:

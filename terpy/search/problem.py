@@ -69,11 +69,18 @@ class Problem:
         roots = whole.roots[wanted.ravel()]
         if depths.min(initial=ALL_BITS) < ALL_BITS:
             whole, roots = _with_lower_bits(whole, roots, layout.significance[wanted.nonzero()[1]])
+        sources = wanted.nonzero()[0]
+        if layout.wide_cost and self.cost_below is not None and count:
+            cost = layout.split_roots(whole.roots[: sum(layout.root_counts)]).bounds
+            whole, cheaper = layout.wide_cost.below(whole, cost, self.cost_below)
+            roots, sources = np.append(cheaper, roots), np.pad(sources, (len(cheaper), 0))
         kept = np.sort(np.unique(roots, return_index=True)[1])
         kept = kept[roots[kept] != ONE]
-        return pruned(whole, roots[kept]), wanted.nonzero()[0][kept]
+        return pruned(whole, roots[kept]), sources[kept]
 
     def _observed_bounds(self) -> NDArray[np.bool_]:
+        if wide := self.space.layout.wide_cost:
+            return np.eye(1, wide.rows, dtype=np.bool_).ravel()
         bounds = self.space.layout.bounds
         observed = np.zeros(len(bounds), np.bool_)
         # The highest bound holds unless `minimize` faults.

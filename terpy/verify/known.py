@@ -91,10 +91,12 @@ class KnownExamples:
     def cost(self, values: ArrayLike) -> int | None:
         """The value of the task's `minimize`; None if it has none, or if that faults."""
         layout = self.space.layout
-        if not layout.bounds:
+        if layout.least_cost is None:
             return None
         no_inputs = np.zeros((layout.inputs.rows, 1), np.uint64)
         holds = self.cost_tape(self._leaves(self._flags(values), no_inputs))[:, 0] & 1
+        if layout.wide_cost:
+            return layout.wide_cost.value(holds)
         return layout.bounds[int(holds.argmax())] if holds.any() else None
 
     def roots(self, values: ArrayLike, packed: Packed) -> Roots[bits.Bits]:

@@ -106,7 +106,7 @@ class Verifier:
     @property
     def least_cost(self) -> int | None:
         """The least that the circuit's `minimize` can be."""
-        return min(self.known.space.layout.bounds, default=None)
+        return self.known.space.layout.least_cost
 
     def _first_draws(self) -> Examples:
         """Nothing is verified against a spec with no draw, or none that observes anything."""
@@ -127,7 +127,7 @@ class Verifier:
         """The quick part of a check."""
         known = self.known
         wrong, cost, count = known.wrong(values), known.cost(values), len(known.examples)
-        faulty_cost = cost is None and bool(known.space.layout.bounds)
+        faulty_cost = cost is None and self.least_cost is not None
         how: How = "sampled" if self.data.has_spec else "examples"
         how = "enumerated" if self.holds_domain else how
         return Check(values, wrong, count, cost, faulty_cost, how, count)

@@ -14,11 +14,13 @@ import terpy
 from terpy.circuit import bits
 from terpy.circuit.autograd import Differentiable
 from terpy.circuit.copying import simplified
-from terpy.circuit.ir import FIRST_LEAF
-from terpy.circuit.pruning import needed
+from terpy.circuit.ir import FIRST_LEAF, ONE
+from terpy.circuit.pruning import needed, pruned
 from terpy.circuit.representation import COMPACT, WIDE, Representation
 from terpy.circuit.tape import Tape
+from terpy.circuit.wide_cost import WideCost
 from terpy.language.operators import UNDEFINED
+from terpy.language.types import Int
 from terpy.spec.dataset import Dataset
 from terpy.verify.learned import LearnedProgram
 from tests.agreement import check_evaluators, check_search_encodings, check_spec, lowered_in
@@ -184,3 +186,13 @@ def test_soft_bits_sum_to_one_through_deep_arithmetic_in_float32():
     logits = 6 * torch.randn(128, 2, 32, generator=torch.Generator().manual_seed(0))
     totals = circuit(soft_leaves(logits))[:128].view(64, 2, -1).sum(1)
     torch.testing.assert_close(totals, torch.ones_like(totals), atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize("bound", range(-4, 11))
+def test_a_wide_cost_is_below_a_bound_just_if_it_is_less(bound):
+    layout = (lowered := lowered_in(ALL_BITS, terpy.parse("input a: int(-3, 10)"))).layout
+    roots = np.append(ONE, FIRST_LEAF + np.arange(layout.inputs.rows))
+    circuit, wanted = WideCost(Int(-3, 10)).below(lowered.circuit, roots, bound)
+    leaves = layout.inputs.pack(layout.inputs.split(np.arange(13)[:, None]))
+    holds = bits.as_flags(Tape.of(pruned(circuit, wanted))(leaves), 13).all(0)
+    assert holds.tolist() == [value < bound for value in range(-3, 10)]

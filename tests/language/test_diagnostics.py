@@ -267,7 +267,6 @@ def test_input_past_a_limit_is_refused(body):
     "body",
     [
         "input a: int(10 ** 9)\nwith a: pass",
-        "param p: int(10 ** 9)\nminimize p",
         "input a: int(10 ** 5)\noutput y: bool\ny = [n > 9 for n in range(10 ** 5)][a]",
         "input a, b: int(2 ** 2000)\noutput y: bool\ny = a * b > 9",
         "input a: int(100)[4]\noutput y: int(397)\nwith a: y = sum(a)",

@@ -78,7 +78,7 @@ class Mixture(Distribution):
 def check_size(outcomes: int, span: Span) -> None:
     if outcomes > limits.VALUES:
         message = f"this can take more than {limits.VALUES:,} values"
-        hint = "an index, a hint and a 'minimize' need each value listed; narrow it with % or min"
+        hint = "an index and a hint need each value listed; narrow it with % or min"
         raise too_large(span, message, hint)
 
 

@@ -26,6 +26,7 @@ from terpy.circuit.lowering.variables import read, write
 from terpy.circuit.one_hot import OneHot
 from terpy.circuit.pruning import needed, pruned
 from terpy.circuit.representation import ONE_HOT, Representation, for_module, role_of
+from terpy.circuit.wide_cost import WideCost
 from terpy.language import limits
 from terpy.language import typed as t
 from terpy.language.choices import OpenCell, open_cells
@@ -123,8 +124,8 @@ def lower_with(
         endings = run_body(context, program, nets)
         roots = list(chain.from_iterable(_output_roots(context, y) for y in program.outputs))
         faults = [node for node in context.state.faultless.values() if node != ONE]
-        bounds = _bound_roots(context, program.cost) if program.cost else {}
-        roots += [*faults, *bounds.values()]
+        costs, bounds, wide = _cost_roots(context, program.cost) if program.cost else ([], (), None)
+        roots += [*faults, *costs]
 
     circuit, blends, live = _finish(builder, roots + [mass for mass, _ in endings], nets.weights)
     roots_alone, masses = np.split(circuit.roots, [len(roots)])
@@ -137,7 +138,8 @@ def lower_with(
         OneHot.of([call.net.gives for call in nets.calls]),
         Digits.of_types([port.type for port in program.outputs], representation),
         len(faults),
-        tuple(bounds),
+        bounds,
+        wide,
     )
     table = Endings(masses, _positions(program, endings, interrupt)) if endings else None
     calls, places = tuple(nets.calls), places[live]
@@ -195,15 +197,21 @@ def _output_roots(context: Context, output: t.Symbol) -> list[Node]:
     return context.encoding.roots(discrete_cell(output.type), cells)
 
 
-def _bound_roots(context: Context, cost: t.Expression) -> dict[int, Node]:
-    """For each value of the cost, the chance that it does not fault and is at most that."""
-    builder = context.builder
+def _cost_roots(
+    context: Context, cost: t.Expression
+) -> tuple[list[Node], tuple[int, ...], WideCost | None]:
+    """The roots, and the `bounds` and `wide_cost` of a layout, which say what they mean."""
+    builder, encoding = context.builder, context.encoding
     builder.span, context.state.faultless = cost.span, {}
-    chances = context.encoding.chances(context.lower(cost))
+    cell = context.lower(cost)
+    chances = encoding.chances(cell) if encoding.count(cell) <= limits.VALUES else None
     faultless = reduce(builder.product, context.state.faultless.values(), ONE)
+    if chances is None:
+        kind = discrete_cell(cost.type)
+        return [faultless, *encoding.roots(kind, [cell])], (), WideCost(kind)
     bounds = sorted(map(int, chances))
     totals = accumulate((chances[bound] for bound in bounds), lambda *two: builder.sum(two))
-    return {b: builder.product(faultless, total) for b, total in zip(bounds, totals, strict=True)}
+    return [builder.product(faultless, total) for total in totals], tuple(bounds), None
 
 
 def _finish(
