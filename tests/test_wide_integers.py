@@ -314,3 +314,10 @@ def test_a_number_that_a_spreadsheet_has_abbreviated_is_refused(tmp_path, text):
     (path := tmp_path / "words.csv").write_text(text)
     with pytest.raises(terpy.DataError, match=r"line 2: a is .* may have been rounded"):
         read_examples(path, ONE_WORD)
+
+
+def test_a_very_wide_constant_is_found_from_all_its_bits_at_once():
+    text = "input a: int(2 ** 512)\noutput y: int(2 ** 512)\ny = a ^ choose(int(2 ** 512))"
+    assert terpy.solve(
+        terpy.parse(f"{text}\nspec: y = a ^ 3 ** 300"), "anneal", steps=20_000
+    ).solved

@@ -194,3 +194,29 @@ def test_the_advice_fits_the_grammar():
     advice = terpy.solve(task_of(*parts), "anneal", steps=50).advice
     assert "productions" in advice
     assert "--set" not in advice and "--method sat" not in advice
+
+
+def test_a_constant_is_found_whole_and_not_as_a_sum_of_others():
+    productions = "x, choose(int(M)), (e + e) % M, e & e, e ^ e"
+    result = terpy.solve(task_of(productions, "(a + 0xDEADBEEF) % M", size=2**32), "anneal")
+    assert (result.status, size_of(result)) == ("verified", 1)
+
+
+def test_a_constant_that_only_one_input_shows_is_taken_from_the_examples():
+    productions = "x, choose(int(M)), 0 if e == e else e"
+    task = task_of(productions, "0 if a == 123456789 else a", size=2**32)
+    assert terpy.solve(task, "anneal", steps=3000).status == "verified"
+
+
+def test_an_expression_in_several_sorts_is_kept_when_it_outgrows_the_first_slots():
+    task = terpy.parse("""
+input a: int(8)
+output y: int(50)
+grammar f(x: int(8)) -> int(50):
+    e: int(50) = choose(x, d + g)
+    d: int(49) = choose(x, d + 1)
+    g: int(48) = choose(x, g + 1)
+y = f(a)
+spec: y = 2 * a + 6
+""")
+    assert terpy.solve(task, "sat").status == "verified"

@@ -98,6 +98,18 @@ def _change_plain(
 
 
 @subroutine
+def _size(tables: Tables, chains: Chains, lane: int) -> int:
+    """Its productions, and the bits of its chosen constants. Spare ones would soon pile up."""
+    size: int = chains.lengths[lane]
+    for row in range(chains.lengths[lane] if len(tables.digits) else 0):
+        for place in range(1, 1 + len(tables.places)):
+            code = chains.lines[lane, row, place]
+            if code < tables.terms and tables.constant[code] != NONE:
+                size += tables.bits[tables.constant[code]]
+    return size
+
+
+@subroutine
 def _challenge(
     tables: Tables,
     offsets: NDArray[np.int64],
@@ -107,10 +119,11 @@ def _challenge(
     rows: Bits,
     state: Bits,
 ) -> None:
-    lanes, lengths, plain = len(misses), chains.lengths, chains.plain
+    lanes, plain = len(misses), chains.plain
     for _ in range(int(heat.challenges * lanes + random_below(state, RESOLUTION) / RESOLUTION)):
         lane, rival = random_below(state, lanes), random_below(state, lanes)
-        if misses[rival] - misses[lane] + heat.penalty * (lengths[rival] - lengths[lane]) < 0:
+        growth = _size(tables, chains, rival) - _size(tables, chains, lane)
+        if misses[rival] - misses[lane] + heat.penalty * growth < 0:
             misses[lane] = misses[rival]
             copy_line(tables, chains, rival, chains, lane)
             for at in range(plain.shape[1]):
@@ -156,7 +169,7 @@ def anneal(
         show(tables, proposals, offsets, rows, scratch.codes, scratch.levels)
         count_misses(code, roots, rows, room.counters, proposed)
         for lane in range(len(misses)):
-            growth = proposals.lengths[lane] - chains.lengths[lane]
+            growth = _size(tables, proposals, lane) - _size(tables, chains, lane)
             worse = proposed[lane] - misses[lane] + heat.penalty * growth
             is_fit = stops and not proposed[lane]
             fits |= is_fit

@@ -14,6 +14,7 @@ from terpy.runtime import costs
 from terpy.search.expressions import moves
 from terpy.search.expressions.annealing import Heat, anneal, new_room
 from terpy.search.expressions.chains import Chains, chain_of
+from terpy.search.expressions.constants import reseed
 from terpy.search.expressions.tables import Numbering, tables_of
 from terpy.search.lanes import affordable, random_candidates, step_work
 from terpy.search.problem import Problem
@@ -74,6 +75,8 @@ class Rewrite(Searcher):
     def advance(self, problem: Problem, work: float, most_steps: int) -> Finding:
         if problem is not self.stalls.problem:
             self.gains = np.zeros(len(problem.tape.roots))
+        if self.numbering.types:
+            reseed(self.numbering, self.tables, self.chains, problem.examples, self.rng)
         cost = edit_work(problem) * -(-self.lanes // BIT_LANES)
         scale = math.sqrt(max(1, len(self.gains)) / OBSERVATIONS)
         heat = Heat(scale * np.geomspace(*TEMPERATURES, self.lanes), scale * PENALTY, CHALLENGES)

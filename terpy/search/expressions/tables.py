@@ -66,6 +66,7 @@ class Tables(NamedTuple):
     # For each type of constant.
     digits: Nodes
     radix: Nodes
+    bits: Nodes
     constant_rows: Nodes
     """`[productions, levels, operands, types, 2]`: its first leaf there, and how many digits."""
 
@@ -211,6 +212,7 @@ def tables_of(numbering: Numbering) -> Tables:
         as_nodes(len(others) + np.cumsum([0, *np.append(digits, 0)[constant]])),
         as_nodes(digits),
         as_nodes(radix),
+        as_nodes(np.ceil(digits * np.log2(radix))),
         constant_rows,
         owned,
         others,
