@@ -11,6 +11,9 @@ from terpy.cli.statuses import INTERRUPTED
 
 YOUNG_OBJECTS = 50_000
 """Between collections. Imports make objects that all stay, so Python's usual 700 only cost time."""
+STACK_SLOTS = 2**16
+"""CPython keeps frames in chunks of 16 KB, and maps and unmaps one at each call across the end of
+another. That can add 0.1 s to importing Numba. A frame this large opens a chunk that holds all."""
 
 
 def main() -> None:
@@ -25,6 +28,9 @@ def main() -> None:
         run_command()
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)
+
+
+main.__code__ = main.__code__.replace(co_stacksize=STACK_SLOTS)
 
 
 def _skip_last_collection() -> None:

@@ -7,10 +7,10 @@ from contextlib import contextmanager
 from typing import Any
 
 from terpy.circuit.lowering import calls, control, expressions, hints, laziness, statements
-from terpy.circuit.lowering.binary import BinaryEncoding
 from terpy.circuit.lowering.builder import Builder
 from terpy.circuit.lowering.context import CheckRule, Context, Rule, State
 from terpy.circuit.lowering.distributions import Distributions
+from terpy.circuit.lowering.encoding import Encoding
 from terpy.circuit.lowering.interruption import STRIDE, Interrupt
 from terpy.circuit.lowering.one_hot import OneHotEncoding
 from terpy.circuit.lowering.variables import write
@@ -41,11 +41,12 @@ def symbolic_run(
 ) -> Iterator[Context]:
     """A context with the shared rules and these. Afterwards the builder can only `finish`."""
     distributions = Distributions(builder)
-    encoding = (
-        BinaryEncoding(distributions, representation)
-        if representation.binary
-        else OneHotEncoding(distributions)
-    )
+    encoding: Encoding = OneHotEncoding(distributions)
+    if representation.binary:
+        # Most small tasks never need it, and should not wait for it.
+        from terpy.circuit.lowering.binary import BinaryEncoding
+
+        encoding = BinaryEncoding(distributions, representation)
     context = Context(builder, encoding, builder.interrupt, {**SHARED_RULES, **rules}, check_rule)
     tables = [*encoding.tables(), builder.shared]
     collecting = gc.isenabled()
