@@ -321,3 +321,18 @@ def test_a_very_wide_constant_is_found_from_all_its_bits_at_once():
     assert terpy.solve(
         terpy.parse(f"{text}\nspec: y = a ^ 3 ** 300"), "anneal", steps=20_000
     ).solved
+
+
+def test_a_few_wide_cells_are_searched_in_binary():
+    text = "input i, b: int(16)\noutput y: int(65536)\nparam k: int(65536)[16]\ny = k[i] ^ b"
+    assert terpy.solve(terpy.parse(f"{text}\nspec: y = i * 4001 ^ b"), steps=20_000).solved
+
+
+def test_a_cost_is_wide_even_if_its_parts_are_not():
+    assert solved("param p: int(65536)\nparam q: bool\nminimize p if q else -p").cost == -65535
+
+
+def test_a_spreadsheets_short_form_with_no_point_is_refused():
+    program = solved("input a: int(2 ** 40)\noutput y: bool\ny = a > 5\nspec: y = a > 5").program
+    with pytest.raises(terpy.DataError, match="digit"):
+        program(a="1E+11")

@@ -86,7 +86,9 @@ def _largest_table(program: t.Program) -> int:
     goes several times as fast one-hot.
     """
     cells = zip(program.unknowns, open_counts(program), strict=True)
-    return max((count * _size(unknown.symbol.type) for unknown, count in cells), default=0)
+    shapes = ((count, _size(unknown.symbol.type)) for unknown, count in cells)
+    # A few wide cells are no table.
+    return max((count * size for count, size in shapes if count >= size), default=0)
 
 
 def _has_dear_slots(program: t.Program) -> bool:
@@ -96,7 +98,9 @@ def _has_dear_slots(program: t.Program) -> bool:
 
 @lru_cache(maxsize=1)
 def _most_pairs(program: t.Program) -> float:
-    """Of any operator's values, by their types. Infinite if a variable or a draw is too wide."""
+    """Of any operator's values, by their types. Infinite for a wide variable, draw or cost."""
+    if program.cost and _size(program.cost.type) > limits.VALUES:
+        return math.inf
     roots = (root for root in (program.body, program.spec, program.cost) if root)
     return max(_pairs(node) for root in roots for node in t.walk(root))
 

@@ -367,7 +367,7 @@ class Unknown:
     prior: tuple[float, ...] | None = None
     """How likely each value should be at the start of a search."""
     selects: bool = False
-    """Whether it is the position of one of a `choose`'s alternatives."""
+    """Whether it is the position of one of the alternatives of a `choose` or of a slot."""
     switches: bool = False
     """Whether it says which of a `dnf`'s rules are used."""
     bit_paths: tuple[tuple[int, ...], ...] = ()

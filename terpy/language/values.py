@@ -29,7 +29,7 @@ LEAST_ROUNDED = 2**53
 """From here on, a float stands for several integers."""
 LEAST_ABBREVIATED = 10**11
 """From here on, a spreadsheet saves 123456789012 in a CSV file as it shows it: 1.23457E+11."""
-ABBREVIATED = re.compile(r"[-+]?[0-9][.,]([0-9]+)[eE]\+?([0-9]+)")
+ABBREVIATED = re.compile(r"[-+]?[0-9](?:[.,]([0-9]+)[eE]\+?|E\+)([0-9]+)")
 GROUPED = re.compile(r"[-+]?[1-9][0-9]{0,2}([,.'\s][0-9]{3}){1,9}")
 
 
@@ -72,7 +72,7 @@ def _may_be_rounded(whole: int, text: str) -> bool:
     if abs(whole) >= LEAST_ROUNDED:
         return not DIGITS.fullmatch(text)
     parts = ABBREVIATED.fullmatch(text)
-    return parts is not None and len(parts[1]) < int(parts[2])
+    return parts is not None and len(parts[1] or "") < int(parts[2])
 
 
 def rounded(name: str, given: object) -> DataError:

@@ -50,7 +50,11 @@ def advice(evidence: Evidence, method: str, search: Cegis | None) -> str:
 
 def _tips(evidence: Evidence, method: str, search: Cegis) -> list[str]:
     option = "--steps" if search.budget.steps_left <= 0 else "--timeout"
-    tips = [] if search.infeasible else [f"search for longer with {option}"]
+    tips = (
+        []
+        if search.infeasible and search.budget.cause is None
+        else [f"search for longer with {option}"]
+    )
     if method != "auto":
         tips.append("use --method auto, which mixes several methods")
     program = search.verifier.data.program
@@ -68,8 +72,10 @@ def _tips(evidence: Evidence, method: str, search: Cegis) -> list[str]:
 def _more_room(program: t.Program) -> str:
     if not program.grammars:
         return ROOMIER
-    limit = "a higher limit or " * grammars.is_whole(program)
-    return f"give the grammar {limit}more productions"
+    return (
+        "give the grammar more productions"
+        + ", or a higher limit if it has one" * grammars.is_whole(program)
+    )
 
 
 def _conflict(search: Cegis) -> str:

@@ -9,12 +9,11 @@ from terpy.data.examples import NO_EXAMPLES
 from terpy.language import grammars
 from terpy.runtime.budget import StoppedError
 from terpy.search.exchange import Exchange
-from terpy.search.expressions.rewrite import Rewrite, edit_work
 from terpy.search.observations import Observations
 from terpy.search.portfolio import Portfolio
 from terpy.search.problem import Problem
 from terpy.search.searcher import Finding, Setup
-from terpy.search.tidy import carried, compacted, tidied
+from terpy.search.tidy import can_edit, carried, compacted, tidied
 from terpy.verify.verifier import SMALL_SHARE, Check, Verifier
 
 SHRINKING, LEAST_SHRINKING = 0.05, 0.005
@@ -148,8 +147,10 @@ class Cegis:
     def _shrunk(self, check: Check) -> Check:
         """With shorter expressions for the grammars, if some are right on the known examples."""
         space, work = self.known.space, max(LEAST_SHRINKING, SHRINKING * self.work)
-        if not (space.program.grammars and len(space.cells)):
+        if not can_edit(space):
             return check
+        from terpy.search.expressions.rewrite import Rewrite, edit_work
+
         rewrite = Rewrite(Setup(space, "anneal", self.verifier.rng))
         for _ in range(SHRINKS):
             steps = 1 + int(work / edit_work(self.problem))

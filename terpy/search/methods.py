@@ -4,9 +4,9 @@ from terpy.errors import TerpyError, unknown_name
 from terpy.runtime.overhead import uncharged
 from terpy.search.anneal import Anneal
 from terpy.search.evolve import Evolve
-from terpy.search.expressions.rewrite import Rewrite
 from terpy.search.sat import Sat
 from terpy.search.searcher import Searcher, Setup
+from terpy.search.tidy import can_edit
 
 WITHOUT_GRADIENT: dict[str, type[Searcher]] = {"anneal": Anneal, "evolve": Evolve, "sat": Sat}
 
@@ -25,7 +25,9 @@ def check_method(name: str) -> None:
 
 
 def new_searcher(setup: Setup) -> Searcher:
-    if setup.method == "anneal" and setup.space.program.grammars:
+    if setup.method == "anneal" and can_edit(setup.space):
+        from terpy.search.expressions.rewrite import Rewrite
+
         return Rewrite(setup)
     if setup.method in WITHOUT_GRADIENT:
         return WITHOUT_GRADIENT[setup.method](setup)

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from terpy.circuit import bits
+from terpy.circuit.composing import extended
 from terpy.circuit.copying import copies, simplified
 from terpy.circuit.ir import FIRST_LEAF, ONE, Circuit, Nodes, as_nodes
 from terpy.circuit.layout import Leaves, Roots
@@ -127,6 +128,4 @@ def _with_lower_bits(
     """
     upper, joined = np.flatnonzero(bits), roots.copy()
     joined[upper] = circuit.nodes + np.arange(len(upper))
-    starts = np.append(circuit.starts, circuit.terms + 1 + np.arange(len(upper)))
-    left, right = np.append(circuit.left, roots[upper]), np.append(circuit.right, joined[upper - 1])
-    return replace(circuit, starts=as_nodes(starts), left=left, right=right), joined
+    return extended(circuit, roots[upper], joined[upper - 1])[0], joined

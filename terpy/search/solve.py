@@ -27,6 +27,7 @@ from terpy.search.growth import Growth
 from terpy.search.methods import WITHOUT_GRADIENT, check_method
 from terpy.search.portfolio import Portfolio
 from terpy.search.searcher import Setup
+from terpy.search.tidy import fits_slots
 from terpy.spec.dataset import Dataset, PoolSources
 from terpy.spec.function_draws import SpecFunction
 from terpy.verify.evidence import Evidence
@@ -147,7 +148,12 @@ def _conclude(
 ) -> tuple[LearnedProgram, Evidence, str]:
     """The best program, what is known of it, and the method that found that out."""
     budget, task = verifier.budget, verifier.task
-    if search is None or search.best is None:
+    # One that is refused only for want of slots would be another program with more of them.
+    if not (
+        search
+        and search.best
+        and (search.is_unsatisfiable or fits_slots(search.known.space, search.best.check.values))
+    ):
         program = LearnedProgram(task, [0] * sum(open_counts(task.program)))
         return program, replace(program.unchecked(), cut_short=budget.cause), method
     check = search.best.check

@@ -20,6 +20,18 @@ def compacted(space: Space, values: Nodes) -> Nodes:
     return carried(space, values, space) if space.program.grammars else values
 
 
+def can_edit(space: Space) -> bool:
+    """Whether there are expressions to edit, and the slots hold the plainest, to begin from."""
+    return bool(space.program.grammars and len(space.cells)) and fits_slots(space, 0)
+
+
+def fits_slots(space: Space, values: ArrayLike) -> bool:
+    """Several sorts can hold more productions than there are levels, which is not allowed."""
+    every = space.program.grammars
+    sizes = grammars.sizes(space.program, space.candidate(values)) if every else []
+    return all(size <= grammar.levels for size, grammar in zip(sizes, every, strict=True))
+
+
 def tidied(space: Space, values: Nodes, is_right: Callable[[Nodes], bool], tries: int) -> Nodes:
     """Give each cell its first value wherever the program stays right, within so many tries.
 

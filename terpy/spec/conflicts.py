@@ -7,7 +7,7 @@ from terpy.language import typed as t
 from terpy.spec.draws import InterpretedDrawer
 
 WORK = 0.1
-"""The seconds of work for drawing twins, since this only improves a message."""
+"""The seconds of work for drawing twins, since finding none costs only advice and time."""
 MOST_TWINS = 50
 
 

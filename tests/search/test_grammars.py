@@ -183,8 +183,8 @@ spec: y = max(a, b)
 
 def test_examples_that_contradict_each_other_end_an_endless_search():
     task = task_of("x, 1, (e + e) % M", "a", more="example a = 1 -> y = 2")
-    result = terpy.solve(task, "anneal", timeout=None)
-    assert result.status == "unsolved"
+    result = terpy.solve(task, "anneal", steps=100_000)
+    assert result.status == "unsolved" and result.steps < 100_000
     assert "two outputs" in result.advice
 
 
@@ -220,3 +220,31 @@ y = f(a)
 spec: y = 2 * a + 6
 """)
     assert terpy.solve(task, "sat").status == "verified"
+
+
+SEVERAL_SORTS = """
+input a: int(4)
+output y: int(99)
+grammar f(x: int(4)) -> int(99){}:
+    e: int(99) = choose(p + q + r + s + t, p * 2)
+    p: int(11) = x + 1
+    q: int(12) = x + 2
+    r: int(13) = x + 3
+    s: int(14) = x + 4
+    t: int(15) = x + 5
+y = f(a)
+spec: y = {}
+"""
+
+
+def test_a_plainest_expression_that_is_too_large_for_the_slots_is_no_place_to_start():
+    assert terpy.solve(terpy.parse(SEVERAL_SORTS.format(" limit 2", "2 * a + 2"))).solved
+    task = terpy.parse(SEVERAL_SORTS.format("", "5 * a + 15"))
+    assert terpy.solve(task).status == "verified"
+    assert terpy.solve(task, "evolve", steps=1).status == "unsolved"
+
+
+def test_a_slot_on_words_may_choose_among_more_productions_than_a_word_has_bits():
+    productions = ", ".join(f"e ^ {number}" for number in range(1, 71))
+    task = task_of(f"x, {productions}", "a ^ 69", " limit 1", size=2**32)
+    assert terpy.solve(task, "anneal", steps=500).listing == "def f(x):\n    return x ^ 69"

@@ -49,7 +49,10 @@ class Line:
         name = f"{self.node.name.text}:{next(self.numbers)}:{role}"
         symbol = t.Symbol(name, kind, "param", self.node.span)
         self.context.owners[symbol] = self.context.frame
-        self.context.task.unknowns[name] = t.Unknown(symbol, (None,) * cell_count(kind), self.node)
+        unknown = t.Unknown(
+            symbol, (None,) * cell_count(kind), self.node, selects=role != "constant"
+        )
+        self.context.task.unknowns[name] = unknown
         return name
 
 

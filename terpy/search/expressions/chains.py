@@ -58,6 +58,7 @@ def chain_of(numbering: Numbering, tables: Tables, values: Nodes) -> Chains:
 
     rows += [row_of(Entry(grammar, None), 0) for grammar in numbering.grammars]
     line = np.zeros((tables.levels.sum() + len(tables.levels), tables.rows.shape[2]), np.uint32)
+    assert len(rows) <= len(line), "the kernels check no bounds"
     for target, row in zip(line, rows, strict=False):
         target[: len(row)] = row
     return Chains(line[None], as_nodes([len(rows)]), plain[None])

@@ -41,7 +41,7 @@ Where nearly every output is false, a constant misses only a few, and is otherwi
 KEPT_WEIGHT, MOST_WEIGHT = 0.7, 16
 """At a stall, earlier gains shrink to this share. The cap keeps counting the misses cheap."""
 MOVES = as_nodes(np.repeat(list(moves.SHARES), list(moves.SHARES.values())))
-SHRINKING = Heat(np.full(BIT_LANES, 1e-3), 0.01, 0.1)
+SHRINKING = Heat(np.full(BIT_LANES, 1e-5), 1e-4, 0.1)
 """So cold that no miss is ever let in, and a longer expression hardly ever."""
 
 
