@@ -158,7 +158,11 @@ def test_a_module_is_one_hot_if_it_can_be_and_a_search_if_that_is_cheap(text, mo
 def test_a_space_has_only_the_bits_that_matter():
     task = terpy.parse(f"{WORDS}param idle, key: int(M)\ny = choose(a, b) ^ key >> 60")
     space = Space.of(task.lowered_for_search())
-    assert [space.cells.digits_of(cell).tolist() for cell in range(3)] == [[], [0, 1, 2, 3], [4]]
+    assert [np.flatnonzero(space.cells.sources == cell).tolist() for cell in range(3)] == [
+        [],
+        [0, 1, 2, 3],
+        [4],
+    ]
     assert space.candidate(space.values([7, M - 1, 1])) == [0, 15 << 60, 1]
     assert Explanation.of(task, InferenceOptions()).idle_unknowns == ["idle"]
 

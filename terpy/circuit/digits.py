@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from terpy.circuit.ir import Circuit, Nodes
 from terpy.circuit.one_hot import OneHot
-from terpy.circuit.representation import Representation, bit_count
-from terpy.language.types import Discrete, Type, cell_count, discrete_cell, is_discrete
+from terpy.circuit.representation import Representation
+from terpy.language.types import Discrete, Type, bit_count, cell_count, discrete_cell, is_discrete
 
 LIMB = 64
 

@@ -130,10 +130,6 @@ class OpenCells:
         ends = np.cumsum([run.cells for run in self.digits.runs], dtype=np.intp)
         return np.searchsorted(ends, self.sources, side="right")
 
-    def digits_of(self, cell: int) -> NDArray[np.intp]:
-        """Those of a candidate's cell that are here, lowest first."""
-        return np.arange(*np.searchsorted(self.sources, [cell, cell + 1]))
-
     def candidate(self, values: ArrayLike) -> list[int]:
         """From a value for each of these digits, with the others at 0."""
         whole = np.zeros((1, self.digits.cells), np.int32)

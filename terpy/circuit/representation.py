@@ -49,10 +49,6 @@ COMPACT = Representation(64, 1024)
 """For searches and proofs on arithmetic, where a small circuit beats a close relaxation."""
 
 
-def bit_count(kind: Discrete) -> int:
-    return (kind.size - 1).bit_length()
-
-
 def role_of(unknown: t.Unknown) -> LeafRole:
     return "listed" if unknown.selects or unknown.prior else "free"
 

@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 
 from terpy.circuit.composing import extended
 from terpy.circuit.ir import ONE, ZERO, Circuit, Nodes, as_nodes
-from terpy.circuit.representation import bit_count
-from terpy.language.types import Discrete
+from terpy.language.types import Discrete, bit_count
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from terpy.language import syntax as s
 from terpy.language import typed as t
 from terpy.language.choices import open_counts
 from terpy.language.diagnostics import mistake, too_large
-from terpy.language.types import cell_count, discrete_cell, full_shape, is_discrete
+from terpy.language.types import bit_count, cell_count, discrete_cell, full_shape, is_discrete
 
 CNN_FEATURES = 256
 """A bound on what a `cnn` gives its last layer, the only one that grows with its result."""
@@ -46,8 +46,8 @@ def check_sizes(program: t.Program, replaced_nets: Collection[str] = ()) -> None
 
 def _rows(symbol: t.Symbol) -> int:
     """A cell's leaves or roots: one for each value, or, if those are too many, two for each bit."""
-    size = discrete_cell(symbol.type).size
-    return size if size <= limits.VALUES else 2 * (size - 1).bit_length()
+    kind = discrete_cell(symbol.type)
+    return kind.size if kind.size <= limits.VALUES else 2 * bit_count(kind)
 
 
 def _check_terms(symbol: t.Symbol, terms: int) -> None:

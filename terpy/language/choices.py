@@ -53,6 +53,11 @@ def values_of(program: t.Program, candidate: Sequence[int]) -> dict[t.Symbol, Va
     return values
 
 
+def by_name(values: Mapping[t.Symbol, Value]) -> dict[str, Value]:
+    """Names, unlike symbols, are the same at every capacity."""
+    return {symbol.name: value for symbol, value in values.items()}
+
+
 def candidate_of(program: t.Program, values: Mapping[str, Value]) -> list[int]:
     """The inverse of `values_of`, by name. An unknown that is left out takes its first value."""
     candidate = []

@@ -9,6 +9,7 @@ from terpy.formulas import decode, simplify
 from terpy.language import syntax as s
 from terpy.language import typed as t
 from terpy.language.checker import check
+from terpy.language.choices import by_name
 from terpy.language.definitions import Definition
 from terpy.language.diagnostics import TaskError
 from terpy.language.grammars import Decoding
@@ -54,7 +55,7 @@ class Filling:
     ) -> None:
         self.program = program
         self.for_printing = for_printing
-        self.values = {symbol.name: value for symbol, value in values.items()}
+        self.values = by_name(values)
         self.named = {unknown.symbol.name: unknown for unknown in program.unknowns}
         self.sites = {id(u.site): u for u in reversed(program.unknowns) if u.site}
         self.decodings = {g.syntax: Decoding(g, self.values) for g in program.grammars}

@@ -3,7 +3,7 @@
 from functools import cache
 
 from terpy.language import typed as t
-from terpy.language.types import Discrete, cell_count, cell_type
+from terpy.language.types import Discrete, bit_count, cell_count, cell_type
 
 ADDER = 3
 """Gates for each bit of a sum, and so for each pair of bits in a product or a quotient."""
@@ -29,7 +29,7 @@ def gate_count(root: t.Node) -> int:
 
 def _bits(node: t.Expression) -> int:
     cell = cell_type(node.type)
-    return cell_count(node.type) * (cell.size - 1).bit_length() if isinstance(cell, Discrete) else 0
+    return cell_count(node.type) * bit_count(cell) if isinstance(cell, Discrete) else 0
 
 
 def _own_gates(node: t.Apply) -> int:

@@ -7,7 +7,7 @@ from itertools import combinations, starmap
 
 from terpy.language import syntax as s
 from terpy.language import typed as t
-from terpy.language.choices import candidate_of, values_of
+from terpy.language.choices import by_name, candidate_of, values_of
 from terpy.language.productions import (
     WHOLE,
     Grammar,
@@ -121,7 +121,7 @@ def _same_operand(first: Derivation, second: Derivation) -> bool:
 
 def derivation(grammar: Grammar, values: Mapping[t.Symbol, Value]) -> Derivation | None:
     """The learned expression; None if the grammar does not allow it."""
-    decoding = Decoding(grammar, _by_name(values))
+    decoding = Decoding(grammar, by_name(values))
     return decoding.derivation if decoding.is_allowed else None
 
 
@@ -155,7 +155,7 @@ def holds_the_cheapest(program: t.Program) -> bool:
 
 def sizes(program: t.Program, candidate: Sequence[int]) -> list[int]:
     """Of each grammar's expression."""
-    values = _by_name(values_of(program, candidate))
+    values = by_name(values_of(program, candidate))
     return [Decoding(grammar, values).derivation.size for grammar in program.grammars]
 
 
@@ -164,7 +164,7 @@ def carried(source: t.Program, candidate: Sequence[int], target: t.Program) -> l
 
     Each expression takes the first slots, one for each distinct part.
     """
-    values = _by_name(values_of(source, candidate))
+    values = by_name(values_of(source, candidate))
     kept = {u.symbol.name: values[u.symbol.name] for u in target.unknowns if not u.is_in_grammar}
     for old, new in zip(source.grammars, target.grammars, strict=True):
         # Several sorts can hold more than the levels, in a candidate that is not allowed.
@@ -197,7 +197,3 @@ def _placed(whole: Derivation, grammar: Grammar) -> Iterator[tuple[str, Value]]:
         for at, operand in zip(positions(part.production.operands), part.operands, strict=True):
             yield from point(slot.operands[at], operand)
     yield from point(grammar.root, whole)
-
-
-def _by_name(values: Mapping[t.Symbol, Value]) -> dict[str, Value]:
-    return {symbol.name: value for symbol, value in values.items()}

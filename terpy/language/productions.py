@@ -178,6 +178,11 @@ class Grammar:
         return largest_size(self.limit)
 
     @property
+    def has_rules(self) -> bool:
+        """Whether some sort has several nonterminals, so that types alone do not keep to it."""
+        return len(self.syntax.nonterminals) > len(self.sorts)
+
+    @property
     def holders(self) -> list[Slot | Pointer]:
         """All that has a `choice`."""
         operands = (pointer for slot in self.slots for pointer in slot.operands.values())

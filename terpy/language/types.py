@@ -116,6 +116,10 @@ def discrete_cell(kind: Type) -> Discrete:
     return cell
 
 
+def bit_count(kind: Discrete) -> int:
+    return (kind.size - 1).bit_length()
+
+
 def is_discrete(kind: Type) -> bool:
     return isinstance(cell_type(kind), Discrete)
 

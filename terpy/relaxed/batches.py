@@ -8,13 +8,13 @@ import torch
 from torch import Tensor
 
 from terpy.circuit.digits import Digits
-from terpy.circuit.representation import Representation, bit_count
+from terpy.circuit.representation import Representation
 from terpy.data.examples import Examples
 from terpy.data.images import to_float
 from terpy.errors import DataError, unknown_name
 from terpy.language import limits, types
 from terpy.language import typed as t
-from terpy.language.types import cell_type, discrete_cell, is_discrete, shape
+from terpy.language.types import bit_count, cell_type, discrete_cell, is_discrete, shape
 from terpy.relaxed import checks
 from terpy.relaxed.networks import to_numpy
 

@@ -9,10 +9,9 @@ from torch import Tensor, nn
 
 from terpy.circuit.layout import OpenCells
 from terpy.circuit.one_hot import OneHot
-from terpy.circuit.representation import bit_count
 from terpy.estimators.categorical import for_each_run, reverse_axes
 from terpy.language import typed as t
-from terpy.language.types import cell_count, shape
+from terpy.language.types import bit_count, cell_count, shape
 from terpy.nn.choice import Choice
 from terpy.relaxed.memory import require_memory
 from terpy.relaxed.tuning import Tuning

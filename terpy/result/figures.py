@@ -7,13 +7,13 @@ from textwrap import shorten
 import numpy as np
 from matplotlib.figure import Figure
 
-from terpy.circuit.representation import WIDE, bit_count, role_of
+from terpy.circuit.representation import WIDE, role_of
 from terpy.language import syntax as s
 from terpy.language import typed as t
 from terpy.language.choices import OpenCell, open_cells
 from terpy.language.printer import print_expression
 from terpy.language.productions import Grammar, Pointer, Production, constant_name, operand_name
-from terpy.language.types import discrete_cell, to_text
+from terpy.language.types import bit_count, discrete_cell, to_text
 
 MOST_ROWS = 120
 MOST_LETTERS = 40

@@ -6,8 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from terpy.circuit.digits import Digits
-from terpy.circuit.representation import bit_count
-from terpy.language.types import Discrete
+from terpy.language.types import Discrete, bit_count
 
 CORNER_KINDS = 5
 WIDE_ROUNDS = 4

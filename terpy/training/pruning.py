@@ -5,7 +5,7 @@ from itertools import chain, count, islice
 
 from terpy.data.examples import Examples, concatenated
 from terpy.language import grammars
-from terpy.language.choices import candidate_of
+from terpy.language.choices import by_name, candidate_of
 from terpy.runtime.budget import Budget
 from terpy.training.trainer import RANKING_FROM, Trainer
 from terpy.verify.learned import LearnedProgram
@@ -57,7 +57,7 @@ def _size(program: LearnedProgram) -> int:
 def _edits(program: LearnedProgram) -> Iterator[list[int]]:
     """Each puts a term, or another part of the expression, in the place of one operand."""
     typed = program.task.program
-    values = {symbol.name: value for symbol, value in program.values.items()}
+    values = by_name(program.values)
     for grammar in typed.grammars:
         in_use = grammars.Decoding(grammar, values).in_use
         operands = [pointer for slot in in_use for pointer in slot.operands.values()]

@@ -36,7 +36,7 @@ class Membership:
     def is_allowed(self) -> t.Expression | None:
         """None if every candidate is."""
         grammar, tests = self.grammar, []
-        if len(grammar.syntax.nonterminals) > len(grammar.sorts):
+        if grammar.has_rules:
             tests.append(self._derives(grammar.start.name, grammar.root))
         if len(grammar.slots) > grammar.levels:
             tests.append(self._test("<=", self._count(), number(self.span, grammar.levels)))

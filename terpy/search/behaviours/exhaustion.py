@@ -15,6 +15,7 @@ from terpy.circuit.copying import copies, simplified
 from terpy.circuit.ir import FIRST_LEAF, ONE, ZERO, Nodes, as_nodes
 from terpy.circuit.layout import Leaves
 from terpy.language import grammars, limits
+from terpy.language.choices import by_name
 from terpy.language.diagnostics import LimitError
 from terpy.language.productions import Capacity
 from terpy.search.behaviours.catalogue import Catalogue
@@ -107,7 +108,7 @@ class Unlike:
     def _rule_out(self, values: Nodes) -> None:
         """With every candidate that differs from it only in slots that are not in use."""
         program = LearnedProgram(self.verifier.task, self.space.candidate(values))
-        read = _Reads({symbol.name: value for symbol, value in program.values.items()})
+        read = _Reads(by_name(program.values))
         for grammar in self.space.program.grammars:
             grammars.Decoding(grammar, read)
         held = self.solver.encoder.leaves[self.space.layout.choices.offsets[:-1] + values]

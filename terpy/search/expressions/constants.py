@@ -29,6 +29,7 @@ def reseed(
     in_use = np.zeros((lanes, tables.terms + rows), np.bool_)
     codes = chains.lines[..., 1:] * (np.arange(rows) < chains.lengths[:, None])[..., None]
     np.put_along_axis(in_use, codes.reshape(lanes, -1).astype(np.intp), True, 1)
+    seen = _seen(numbering, examples)
     for number, kind in enumerate(numbering.types):
         width, radix = int(tables.digits[number]), int(tables.radix[number])
         terms = np.flatnonzero(tables.constant == number)
@@ -36,7 +37,7 @@ def reseed(
         values = rng.integers(radix, size=(len(lane), width), dtype=np.int32)
         if isinstance(kind, Int):
             source = rng.integers(3, size=len(lane))
-            for at, known in enumerate((SMALL, _seen(numbering, examples))):
+            for at, known in enumerate((SMALL, seen)):
                 if len(options := _digits(known, kind, width, radix)):
                     values[source == at] = rng.choice(options, (source == at).sum())
         chains.plain[lane[:, None], tables.first_digit[terms[term], None] + np.arange(width)] = (

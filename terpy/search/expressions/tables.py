@@ -187,7 +187,7 @@ def tables_of(numbering: Numbering) -> Tables:
     radix = sizes[np.maximum(constant_rows[..., 0].max((0, 1, 2)) - FIRST_LEAF, -1)]
     owned = as_nodes([cell for cells in numbering.cells.values() for cell in cells])
     others = as_nodes(np.setdiff1d(np.arange(len(numbering.space.cells)), owned))
-    has_rules = any(len(g.syntax.nonterminals) > len(g.sorts) for g in numbering.grammars)
+    has_rules = any(grammar.has_rules for grammar in numbering.grammars)
     is_flat = not has_rules and all(s.terms for g in numbering.grammars for s in g.sorts.values())
     return Tables(
         len(terms),

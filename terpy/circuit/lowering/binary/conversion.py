@@ -16,8 +16,7 @@ from terpy.circuit.lowering.distributions import (
 )
 from terpy.circuit.lowering.encoding import Cell
 from terpy.circuit.lowering.interruption import interruptible
-from terpy.circuit.representation import bit_count
-from terpy.language.types import Discrete, Int
+from terpy.language.types import Discrete, Int, bit_count
 
 
 def as_word(words: Words, distributions: Distributions, cell: Cell) -> Word:

@@ -23,8 +23,8 @@ from terpy.circuit.lowering.encoding import (
 )
 from terpy.circuit.lowering.interruption import interruptible
 from terpy.circuit.lowering.one_hot import OneHotEncoding
-from terpy.circuit.representation import LeafRole, Representation, bit_count
-from terpy.language.types import Discrete
+from terpy.circuit.representation import LeafRole, Representation
+from terpy.language.types import Discrete, bit_count
 
 VALUES_PER_CASE = 16
 """A `match` lists a word's values if they are at most so many for each case, or else compares."""
