@@ -1,13 +1,12 @@
 """The built-in networks, sized for the most accuracy from a second of one CPU core."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import astuple
 from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
-from torch.nn.utils import skip_init
 
 from terpy.errors import TerpyError
 from terpy.estimators.categorical import uniform
@@ -121,18 +120,18 @@ def _body(
 
 
 def _layer(
-    kind: type[nn.Linear | nn.Conv2d],
+    kind: Callable[..., nn.Linear | nn.Conv2d],
     *sizes: int,
     generator: torch.Generator | None,
     gain: float = 1.0,
 ) -> nn.Module:
     """A layer with weights from `generator`; torch's own start would draw from the global one."""
-    layer: nn.Linear | nn.Conv2d = skip_init(kind, *sizes)
-    assert layer.bias is not None
-    with torch.no_grad():
-        bound = gain / math.sqrt(layer.weight[0].numel())
-        layer.weight.copy_(bound * (2 * uniform(layer.weight, generator) - 1))
-        layer.bias.zero_()
+    # Torch's `skip_init` does the same, but takes half a second to import SymPy.
+    layer = kind(*sizes, device="meta")
+    shape = layer.weight.shape
+    bound = gain / math.sqrt(shape[1:].numel())
+    layer.weight = nn.Parameter(bound * (2 * uniform(torch.empty(shape), generator) - 1))
+    layer.bias = nn.Parameter(torch.zeros(shape[0]))
     return layer
 
 

@@ -11,6 +11,7 @@ from terpy.errors import TerpyError
 from terpy.nn.choice import LIVE_CHOICES, Choice
 from terpy.nn.real_choice import LIVE_REALS, RealChoice
 from terpy.optim import Bop, Combined, RunwiseAdam
+from terpy.optim.adam import Adam
 
 Unknown = Choice | RealChoice
 
@@ -64,5 +65,5 @@ def _parts(
     if reals := [unknown for unknown in unknowns if isinstance(unknown, RealChoice)]:
         parts.append(RunwiseAdam(groups(reals)))
     if floats:
-        parts.append(torch.optim.Adam(floats, foreach=True))
+        parts.append(Adam(floats, foreach=True))
     return parts

@@ -1,5 +1,6 @@
-"""Adam for many independent runs held in one tensor."""
+"""Adam for floats, and for many independent runs held in one tensor."""
 
+import inspect
 import math
 from typing import Any
 
@@ -8,7 +9,13 @@ from torch import Tensor
 from torch.optim.optimizer import ParamsT
 
 from terpy.estimators.categorical import Setting, for_each_run, uniform
-from terpy.optim.base import RunwiseOptimizer
+from terpy.optim.base import EagerOptimizer, RunwiseOptimizer
+
+
+class Adam(EagerOptimizer, torch.optim.Adam):
+    """Torch's own, without the wrappers that import its compiler."""
+
+    step = torch.no_grad()(inspect.unwrap(torch.optim.Adam.step))
 
 
 class RunwiseAdam(RunwiseOptimizer):

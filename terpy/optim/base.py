@@ -10,9 +10,12 @@ from torch.optim.optimizer import ParamsT
 
 
 class EagerOptimizer(torch.optim.Optimizer):
-    """Torch wraps this method to hide it from its compiler, which takes two seconds to import."""
+    """Torch wraps these methods to hide them from its compiler, which takes seconds to import."""
 
     add_param_group = inspect.unwrap(torch.optim.Optimizer.add_param_group)
+    zero_grad = inspect.unwrap(torch.optim.Optimizer.zero_grad)
+    state_dict = inspect.unwrap(torch.optim.Optimizer.state_dict)
+    load_state_dict = inspect.unwrap(torch.optim.Optimizer.load_state_dict)
 
 
 class RunwiseOptimizer(EagerOptimizer):

@@ -14,7 +14,6 @@ from terpy.rules.literals import Rule
 from terpy.rules.questions import Questions
 from terpy.rules.sample import Sample
 from terpy.runtime.budget import Budget, StoppedError
-from terpy.runtime.overhead import uncharged
 
 BATCH = 96
 MOST_QUESTIONS = 128
@@ -61,8 +60,7 @@ class Proposer:
         rules = min(max(24, 2048 // inputs), 64)
         model = DNF(inputs, rules, self.method, restarts=len(runs), generator=self.generator)
         model.to(self.generator.device)
-        with uncharged():  # Torch's Adam imports its compiler.
-            update = optimizer(model, NOISE_RATE)
+        update = optimizer(model, NOISE_RATE)
 
         def collect() -> None:
             for position, run in enumerate(runs):

@@ -12,7 +12,6 @@ from terpy.relaxed.choices import Choices
 from terpy.relaxed.objective import Objective
 from terpy.relaxed.restarts import replace_restarts
 from terpy.relaxed.tuning import Tuning
-from terpy.runtime.overhead import uncharged
 from terpy.search.cuda_graph import captured
 from terpy.search.problem import Problem
 
@@ -33,8 +32,7 @@ class Descent:
         self.device = tuning.epsilon.device
         self.choices = Choices(problem.space.cells, tuning, by_name=False).to(self.device)
         self.parameters = list(self.choices.parameters())
-        with uncharged():  # Torch's Adam imports its compiler.
-            self.optimizer = optimizer(self.choices)
+        self.optimizer = optimizer(self.choices)
         self.set_problem(problem)
 
     def set_problem(self, problem: Problem) -> None:

@@ -7,7 +7,6 @@ import torch
 
 from terpy.data.archive import Archive
 from terpy.relaxed.networks import to_numpy
-from terpy.runtime.overhead import uncharged
 from terpy.training.checkpoints import Checkpoint, packed, unpacked
 from terpy.training.global_generators import global_generators
 from terpy.training.growth import GrowthSchedule
@@ -38,11 +37,9 @@ def _generators(trainer: Trainer) -> dict[str, torch.Generator]:
 def _state_of(trainer: Trainer) -> dict[str, Any]:
     """All but the networks' weights."""
     model = trainer.model.state_dict()
-    with uncharged():  # With no Adam among its parts, this is what imports torch's compiler.
-        optimizer_state = trainer.optimizer.state_dict()
     return {
         "model": {name: model[name] for name in model if not name.startswith("nets.")},
-        "optimizer": optimizer_state,
+        "optimizer": trainer.optimizer.state_dict(),
         **{name: generator.get_state() for name, generator in _generators(trainer).items()},
         "schedule": asdict(trainer.schedule),
         "growth": asdict(trainer.growth),

@@ -14,7 +14,6 @@ from terpy.nn.training import optimizer
 from terpy.relaxed.module import TaskModule
 from terpy.relaxed.restarts import ranked, replace_restarts
 from terpy.runtime.hardware import reporting_memory
-from terpy.runtime.overhead import uncharged
 from terpy.runtime.ranks import ProcessGroup
 from terpy.task import Task
 from terpy.training.batch_sources import BatchSource
@@ -71,8 +70,7 @@ class Trainer:
     def _take(self, model: TaskModule) -> None:
         self.model, self.parameters = model, list(model.parameters())
         own = {model.nets[name]: self.plan.lr * share for name, share in self.plan.rates.items()}
-        with uncharged():  # Torch's Adam imports its compiler.
-            self.optimizer = optimizer(model, rates=own)
+        self.optimizer = optimizer(model, rates=own)
         reals = {real.weight for real in model.params.real_parts}
         for part in self.optimizer.parts:
             for group in part.param_groups:

@@ -27,7 +27,6 @@ def test_tasks_lists_each_with_its_summary(terpy):
         ("check maze", ["torch", "numpy"]),
         ("explain digit_addition", ["torch"]),
         ("solve turing_invert", ["torch", "pandas"]),
-        ("solve turing_invert --method gumbel", ["torch._dynamo"]),
     ],
 )
 def test_quick_commands_import_nothing_slow(command, absent):

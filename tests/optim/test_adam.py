@@ -2,6 +2,7 @@ import torch
 from torch.testing import assert_close
 
 from terpy.optim import RunwiseAdam
+from terpy.optim.adam import Adam
 
 GRADIENTS = torch.randn(12, 2, 5, generator=torch.Generator().manual_seed(0))
 
@@ -12,6 +13,10 @@ def descend(make, gradients):
     for weight.grad in gradients:
         optimiser.step()
     return weight, optimiser
+
+
+def test_floats_train_exactly_as_with_torchs_adam():
+    assert torch.equal(descend(Adam, GRADIENTS)[0], descend(torch.optim.Adam, GRADIENTS)[0])
 
 
 def test_each_run_is_torchs_adam_with_its_own_settings():

@@ -13,6 +13,7 @@ from terpy.errors import TerpyError
 from terpy.nn import BinaryLinear
 from terpy.nn.training import optimizer
 from terpy.optim import Bop, Combined, RunwiseAdam
+from terpy.optim.adam import Adam
 
 INPUTS = torch.randn(16, 6, generator=torch.Generator().manual_seed(0))
 
@@ -40,7 +41,7 @@ def test_each_parameter_goes_to_the_optimiser_that_it_needs():
     model[0].choice.settings["lr"] = 0.7
     model[0].bias.requires_grad_(False)
     relaxed, flipped, floats = optimizer(model, lr=0.02).parts
-    assert (type(relaxed), type(flipped), type(floats)) == (RunwiseAdam, Bop, torch.optim.Adam)
+    assert (type(relaxed), type(flipped), type(floats)) == (RunwiseAdam, Bop, Adam)
     assert (relaxed.param_groups[0]["lr"], floats.param_groups[0]["lr"]) == (0.7, 0.02)
     assert set(flipped.param_groups[0]["params"]) == {model[1].choice.weight}
     assert set(floats.param_groups[0]["params"]) == {model[0].scale, model[1].scale, model[1].bias}

@@ -1,9 +1,6 @@
 """Training networks and programs together."""
 
-import subprocess
-import sys
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -188,32 +185,6 @@ def test_once_the_time_is_out_the_spec_still_gives_held_out_examples():
 
     result = terpy.train(task, pools={"codes": codes()}, progress=interrupt)
     assert result.interrupted and result.test["examples"] == 2000
-
-
-CHARGED_IMPORTS = """
-import sys, terpy
-from terpy.runtime import overhead
-from tests.training.small_task import train
-
-class Spy:
-    def find_spec(self, name, *_):
-        if name == "torch._dynamo":
-            print("uncharged" if overhead._STOPWATCH.inside else "charged")
-
-sys.meta_path.insert(0, Spy())
-{}
-"""
-
-
-@pytest.mark.parametrize(
-    "call",
-    ["train(steps=2)", "terpy.train('turing_invert', method='ste', steps=2, save=sys.argv[1])"],
-)
-def test_importing_the_compiler_does_not_use_up_the_timeout(call, tmp_path):
-    command = [sys.executable, "-c", CHARGED_IMPORTS.format(call), tmp_path / "model"]
-    root = Path(__file__).parents[2]
-    done = subprocess.run(command, cwd=root, capture_output=True, text=True, check=True)
-    assert done.stdout.split() == ["uncharged"]
 
 
 def test_two_runs_on_one_path_both_keep_their_models(tmp_path):
