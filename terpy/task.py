@@ -1,15 +1,15 @@
 """A loaded task: its typed program, and the forms that are made from that."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from copy import copy
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from terpy.circuit.representation import COMPACT, for_search
 from terpy.language import syntax as s
+from terpy.language import typed as t
 from terpy.language.checker import check
 from terpy.language.choices import values_of
 from terpy.language.diagnostics import LimitError, Source, Span
@@ -62,9 +62,7 @@ class Task(ABC):
         return self
 
     def __copy__(self) -> Self:
-        task = object.__new__(type(self))
-        vars(task).update(vars(self))
-        return task
+        return self
 
     def __reduce__(self) -> tuple[Any, ...]:
         program = self.program
@@ -111,12 +109,23 @@ class Task(ABC):
         block = tuple(i for i in self.program.syntax if getattr(i, "keyword", "") != "spec")
         return self._remade(block, self.program.capacity)
 
+    def with_examples(self, records: Iterable[Mapping[str, Any]]) -> Self:
+        """This task with these as its `example` lines, in place of its own."""
+        program = self.program
+
+        def bindings(record: Mapping[str, Any], ports: Iterable[t.Symbol]) -> tuple[s.Binding, ...]:
+            return tuple(s.Binding(s.Name(port.name), literal(record[port.name])) for port in ports)
+
+        kept = (item for item in program.syntax if not isinstance(item, s.Example | s.Examples))
+        new = (
+            s.Example(bindings(r, program.inputs), bindings(r, program.outputs)) for r in records
+        )
+        return self._remade((*kept, *new), program.capacity)
+
     def _remade(self, block: s.Block, capacity: Capacity) -> Self:
-        task = copy(self)
-        task.program, task._lowered = check(block, capacity), {}
-        task._lowered_for_search = None
-        for cached in ("interpreted", "source", "source_alone"):
-            vars(task).pop(cached, None)
+        task = type(self)(self.name, block, {}, self.files, capacity, self.responder)
+        # The block already has them applied.
+        task.settings = self.settings
         return task
 
     def lowered_for_search(self, interrupt: Callable[[], None] = lambda: None) -> "Lowered":

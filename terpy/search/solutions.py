@@ -19,7 +19,7 @@ from terpy.search.behaviours.catalogue import Catalogue
 from terpy.search.behaviours.exhaustion import exhaust
 from terpy.search.behaviours.wandering import search_again, walk
 from terpy.search.cegis import Cegis
-from terpy.search.solve import Options, admitted, solved
+from terpy.search.solve import Options, admitted, restated, solved
 from terpy.spec.dataset import Dataset, PoolSources
 from terpy.spec.function_draws import SpecFunction
 from terpy.verify.verifier import Verifier
@@ -67,6 +67,7 @@ def solutions(
     for port in task.program.inputs:
         if is_tensor(port.type):
             raise TerpyError(f"programs cannot be told apart on the tensor '{port.name}'")
+    task, examples, test = restated(task, examples, test, rename)
     data = Dataset(task.program, examples, test, rename, pools, budget.check, spec)
     return Solutions(Verifier(task, data, seed, budget), options)
 

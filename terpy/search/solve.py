@@ -7,7 +7,8 @@ from os import PathLike
 
 import numpy as np
 
-from terpy.data.readers import ExampleSource
+from terpy.data.readers import ExampleSource, read_examples
+from terpy.data.writers import records
 from terpy.errors import TerpyError
 from terpy.language import grammars
 from terpy.language.admission import check_sizes
@@ -33,6 +34,9 @@ from terpy.spec.function_draws import SpecFunction
 from terpy.verify.evidence import Evidence
 from terpy.verify.learned import LearnedProgram
 from terpy.verify.verifier import Verifier
+
+MOST_STATED = 20
+"""The given examples that a learned source repeats. More would bury the program."""
 
 
 @dataclass(frozen=True)
@@ -78,7 +82,7 @@ def solve(
     """
     budget, task, seed = Budget(timeout, steps, progress), as_task(task), as_seed(seed)
     options = Options(method, restarts, Hardware.of(device, threads), ranks or current_group())
-    task = admitted(task, spec)
+    task, examples, test = restated(admitted(task, spec), examples, test, rename)
     data = Dataset(task.program, examples, test, rename, pools, budget.check, spec)
     return solved(Verifier(task, data, seed, budget), options)[0]
 
@@ -89,6 +93,25 @@ def admitted(task: Task, spec: SpecFunction | None) -> Task:
         raise TerpyError("this task has networks, which 'train' learns; 'solve' is for exact fits")
     check_sizes(task.program)
     return task if spec is None else task.without_spec()
+
+
+def restated(
+    task: Task,
+    examples: ExampleSource | None,
+    test: ExampleSource | None,
+    rename: Mapping[str, str] | None,
+) -> tuple[Task, ExampleSource | None, ExampleSource | None]:
+    """With some of the given examples as its `example` lines, if they replace any.
+
+    The learned source keeps those lines, and is checked on them when it is restored.
+    """
+    program = task.program
+    if examples is None or not program.examples:
+        return task, examples, test
+    given, held_out = read_examples(examples, program, rename)
+    stated = given[given.observing(program.outputs)[:MOST_STATED]]
+    task = task.with_examples(records(stated, program.inputs + program.outputs))
+    return task, given, (held_out or None) if test is None else test
 
 
 def solved(verifier: Verifier, options: Options) -> tuple[Result, Cegis | None]:

@@ -117,3 +117,25 @@ def test_a_source_whose_examples_observe_nothing_still_opens(tmp_path):
         "input x: bool\noutput y: bool\ny = x\nexample x = 1 -> y = _"
     )
     assert terpy.restore(tmp_path / "p.terpy").program(x=1) == {"y": True}
+
+
+@pytest.mark.parametrize("search", [terpy.solve, lambda *a, **k: next(terpy.solutions(*a, **k))])
+def test_a_source_has_the_examples_that_it_was_learned_from(search, tmp_path):
+    task = terpy.parse("""
+enum Side: LEFT, RIGHT
+input x: int(-30, 30)
+input side: Side
+output y: int(4)[2]
+output kept: int(-30, 30)[..2]
+output same: Side
+param k: int(4)
+y = [(x + k) % 4, k]
+kept = [x][:k]
+same = side
+example x = 0, side = LEFT -> y = [1, 1]
+""")
+    mine = [{"x": x, "side": "RIGHT", "y": [(x + 2) % 4, None]} for x in range(-3, 30)]
+    mine[1] |= {"kept": [-2], "same": "RIGHT"}
+    restored = terpy.restore(search(task, examples=mine).save(tmp_path / "mine.terpy"))
+    assert (restored.status, restored.checked) == ("fits", 20)
+    assert restored.program(x=0, side="LEFT")["y"] == [2, 2]
