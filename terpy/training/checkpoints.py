@@ -1,11 +1,11 @@
 """A run's state inside a saved model: its structure as JSON, and its tensors as arrays."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +18,7 @@ from terpy.result.saving import saved_capacity
 from terpy.runtime.options import check_counts
 from terpy.runtime.overhead import uncharged
 from terpy.task import Task
-from terpy.training.plan import Plan
+from terpy.training.plan import ANNEAL, Plan
 
 FIELD = "training"
 FORMAT_1_KEYS = {"pace": "schedule", "leader": "specialised", "births": "started_at"}
@@ -79,14 +79,25 @@ class Checkpoint:
             check_counts(restarts=plan.restarts, batch_size=plan.batch_size, epochs=plan.epochs)
             return cls(path, archive, plan, saved_capacity(archive))
 
-    def require_settings(self, **given: object) -> None:
-        """Those that are not None must be as in the plan."""
+    def require_settings(self, freeze: Collection[str], **given: object) -> None:
+        """Those that are not None must be as in the saved run."""
+        saved = asdict(self.plan)
+        with opening(self.path):
+            if self.plan.method == "auto":
+                saved["method"] = json.loads(self.archive.fields["result"])["method"]
+            elif self.plan.method == ANNEAL:
+                saved["restarts"] = unpacked(self.archive)["chains"] or "by default"
         for name, value in given.items():
-            if value is not None and value != (saved := getattr(self.plan, name)):
-                raise DataError(
-                    f"{self.path} was trained with {name} {saved}, not {value}; "
-                    f"leave out --{name}, or start from its networks with --net"
-                )
+            if value is not None and value != saved[name]:
+                self._refuse(name, f"{name} {saved[name]}, not {value}")
+        for net in filter(self.plan.rates.get, freeze):
+            self._refuse("freeze", f"'{net}' not frozen")
+
+    def _refuse(self, setting: str, difference: str) -> NoReturn:
+        raise DataError(
+            f"{self.path} was trained with {difference}; "
+            f"leave out --{setting.replace('_', '-')}, or start from its networks with --net"
+        )
 
     def require_data(self, description: str, digest: str | None) -> None:
         if self.plan.data != description:

@@ -59,7 +59,7 @@ def train(
     A task with no networks is annealed, unless an option asks for a gradient.
     `examples` may also be a `DataLoader` or a generator of batches. The programs in `watch` are
     scored as training goes on, on the networks that they share with this task by name.
-    `inference`, `samples` and `lr` are by default those of the run to `resume`, if there is one.
+    A run to `resume` keeps its settings, and one that is given here must be the same.
 
     >>> train("digit_addition", steps=2).status
     'trained'
@@ -84,7 +84,16 @@ def train(
     curves = None if log is None else _log(log, save, read, force)
     checkpoint = None if resume is None else Checkpoint.read(resume, task)
     if checkpoint:
-        checkpoint.require_settings(inference=inference, samples=samples, lr=lr)
+        checkpoint.require_settings(
+            freeze,
+            method=None if method == "auto" else method,
+            seed=seed or None,
+            restarts=restarts,
+            batch_size=batch_size,
+            inference=inference,
+            samples=samples,
+            lr=lr,
+        )
         task = task.resized(checkpoint.capacity)
     data, loader = sources.read(task.program, [result.program.task.program for result in watch])
 

@@ -129,6 +129,8 @@ def test_a_resumed_run_keeps_its_method(tmp_path):
     train(DNF, steps=1, save=tmp_path / "annealed")
     with pytest.raises(terpy.TerpyError, match=r"with epochs; .* was annealed"):
         train(DNF, epochs=2, resume=tmp_path / "annealed")
+    with pytest.raises(terpy.DataError, match="method anneal, not gumbel"):
+        train(DNF, method="gumbel", resume=tmp_path / "annealed")
 
 
 @pytest.mark.parametrize(("stop", "threads"), [(8, 1), (21, 2)])

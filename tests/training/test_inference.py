@@ -54,19 +54,19 @@ def test_a_resumed_run_keeps_its_inference(inference, tmp_path):
     assert (weights(resumed) == weights(rising(**options)[0])).all()
 
 
-@pytest.mark.parametrize(
-    ("name", "other"), [("inference", "auto"), ("samples", 16384), ("lr", 0.003)]
-)
-def test_a_resumed_run_refuses_another_inference_or_rate(name, other, tmp_path):
+def test_a_resumed_run_refuses_other_settings(tmp_path):
     path, options = tmp_path / "model", {"inference": "sampled", "samples": 999, "lr": 0.01}
+    options |= {"seed": 3, "restarts": 1, "batch_size": 7}
     rising(steps=3, save=path, **options)
-    before = path.read_bytes()
-    with pytest.raises(terpy.DataError, match=f"with {name} {options[name]}, not {other}"):
-        rising(resume=path, save=path, **{name: other})
+    before, saved = path.read_bytes(), options | {"method": "gumbel"}
+    others = {"inference": "auto", "samples": 16384, "lr": 0.003, "seed": 4, "restarts": 2}
+    for name, other in (others | {"batch_size": 8, "method": "anneal"}).items():
+        with pytest.raises(terpy.DataError, match=f"with {name} {saved[name]}, not {other}"):
+            rising(resume=path, save=path, **{name: other})
+    with pytest.raises(terpy.DataError, match="'read' not frozen"):
+        rising(resume=path, freeze=["read"])
     assert path.read_bytes() == before
-    assert (
-        rising(resume=path, batch_size=7, restarts=2, method="surrogate", **options)[0].steps == 6
-    )
+    assert rising(resume=path, **saved)[0].steps == 6
 
 
 def test_a_save_that_names_no_inference_resumes_on_the_relaxation(tmp_path):
