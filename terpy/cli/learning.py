@@ -45,17 +45,25 @@ def solve(
     loaded = terpy.load(task, **settings)
     inputs = [options["examples"], options["test"], *options["pools"].values()]
     saver = Saver(save, loaded, inputs, force, rename=options["rename"]) if save else None
+    failure = None
     with progress(loaded.name) as report:
         if count is None:
             result = terpy.solve(loaded, progress=report, **options)
             show = partial(print_solution, result, as_json)
         else:
             found = terpy.solutions(loaded, progress=report, **options)
-            for _ in zip(range(count), found, strict=False):
-                pass
+            try:
+                for _ in zip(range(count), found, strict=False):
+                    pass
+            except Exception as error:
+                if not found.found:
+                    raise
+                failure = error
             result = found.nearest or found.found[0]
             show = partial(print_solutions, result, found, as_json)
     save_then_print((lambda: saver.save(result.program, result.record())) if saver else None, show)
+    if failure:
+        raise failure
     sys.exit(0 if result.solved and result.response != "fail" else NOT_SOLVED)
 
 

@@ -46,12 +46,22 @@ def _costs(context: click.Context, option: click.Parameter, items: tuple[str, ..
     return {name: click.FLOAT(cost, option, context) for name, cost in pairs} or None
 
 
+def _only_one(_: click.Context, __: click.Parameter, paths: tuple[Path, ...]) -> Path | None:
+    """Click would keep the last, so the others would be neither read nor written."""
+    if len(set(paths)) > 1:
+        raise click.BadParameter(f"it takes one file, not {' and '.join(map(str, paths))}")
+    return paths[0] if paths else None
+
+
 def _named(*names: str, form: str, help: str, callback: Any = _pairs) -> Decorator:
     return click.option(*names, metavar=form, multiple=True, callback=callback, help=help)
 
 
 def file(name: str, help: str, multiple: bool = False) -> Decorator:
-    return click.option(name, type=FILE, metavar="FILE", multiple=multiple, help=help)
+    callback = None if multiple else _only_one
+    return click.option(
+        name, type=FILE, metavar="FILE", multiple=True, callback=callback, help=help
+    )
 
 
 def output_file(name: str, help: str) -> Decorator:

@@ -29,3 +29,20 @@ def test_one_program_or_none(terpy):
 def test_standard_output_is_one_sygus_response(terpy):
     Path("one.sl").write_text(PROBLEM)
     assert terpy("solve one.sl --count 3 --timeout 3") == RESPONSE + "\n"
+
+
+def test_an_error_loses_none_of_those_found(terpy, monkeypatch):
+    def fail(*_):
+        raise api.TerpyError("too large")
+
+    printed = []
+    monkeypatch.setattr("terpy.search.solutions.exhaust", fail)
+    monkeypatch.setattr("terpy.cli.output.print_text", printed.append)
+    Path("t.terpy").write_text(TASK + "example x = 0 -> y = 0")
+    assert "too large" in terpy("solve t.terpy --count 5 --save s.terpy", status=2)
+    assert printed[0].endswith("found 1 program; there may be more")
+    assert api.restore("s.terpy").status == "fits"
+
+
+def test_two_places_to_save_are_refused(terpy):
+    assert "not a.py and a.terpy" in terpy("solve full_adder --save a.py --save a.terpy", status=2)
