@@ -69,16 +69,16 @@ def _columns(raw: RawColumns, column: Any, port: t.Symbol) -> Columns:
             else {port.name: _tensors(raw, column, port)}
         )
     # As a plain array, a masked one would show whatever is under its mask.
-    may_be_plain = not (has_list(port.type) or _has_mask(column, len(shape(port.type))))
+    may_be_plain = not (has_list(port.type) or has_mask(column, len(shape(port.type))))
     if may_be_plain and (plain := _plain(as_array(column), port)) is not None:
         return {port.name: plain}
     return columns_of(port, raw.each(partial(_value, port), _checked(raw, column, port)))
 
 
-def _has_mask(part: Any, depth: int) -> bool:
+def has_mask(part: Any, depth: int) -> bool:
     """Whether this is a masked array, or has one within so many levels of lists."""
     if depth and isinstance(part, list | tuple):
-        return any(_has_mask(item, depth - 1) for item in part)
+        return any(has_mask(item, depth - 1) for item in part)
     return isinstance(part, np.ma.MaskedArray)
 
 

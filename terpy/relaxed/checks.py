@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from terpy.circuit.digits import Digits
+from terpy.data.columns import has_mask
 from terpy.data.examples import UNOBSERVED
 from terpy.data.images import as_tensor_layout, to_float
 from terpy.data.raw_columns import refuse_rounded
@@ -17,7 +18,7 @@ from terpy.errors import DataError
 from terpy.language import typed as t
 from terpy.language import types
 from terpy.language.types import BOOL, Discrete, discrete_cell, shape
-from terpy.language.values import cell_from_python
+from terpy.language.values import LEAST_ROUNDED, cell_from_python
 from terpy.relaxed.networks import to_numpy
 
 ROUNDING = 0.02
@@ -26,6 +27,23 @@ NUDGE = 1e-6
 """`torch.autograd.gradcheck`'s step. A probability no further below 0 is left as it is."""
 SUMMED = 1e-5
 """Rows that sum to 1 within this are as a softmax leaves them. Others are rescaled."""
+
+
+def unmasked(value: Any, port: t.Symbol) -> Any:
+    """With NaN or None for each masked cell. Torch would read what is under the mask."""
+    if types.is_tensor(port.type) or not has_mask(value, len(shape(port.type)) + 1):
+        return value
+    if not isinstance(value, np.ma.MaskedArray):
+        return [unmasked(item, port) for item in value]
+    if not value.mask.any():
+        return value.data[()]
+    kind = value.dtype.kind
+    fits_floats = kind in "bf" or (
+        kind in "iu" and abs(value.filled(0) * 1.0).max() < LEAST_ROUNDED
+    )
+    cells = value.data.astype(float if fits_floats else object)
+    cells[value.mask] = np.nan if fits_floats else None
+    return cells[()]
 
 
 def as_tensor(value: Any, port: t.Symbol) -> Tensor:

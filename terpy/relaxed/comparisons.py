@@ -71,6 +71,10 @@ class Comparisons(nn.Module):
     def restart(self, runs: Tensor) -> None:
         self.log_scales[:, runs], self.ages[runs] = torch.nan, 0
 
+    def sharpen(self) -> None:
+        """Be as sharp as at the end of training."""
+        self.ages.fill_(SHARPENING_STEPS)
+
     def follow(self, other: "Comparisons", restart: int) -> None:
         """Be as sharp as one restart of another module."""
         self.log_scales.copy_(other.log_scales[:, [restart]])

@@ -104,6 +104,7 @@ class Ports:
     ) -> Iterator[tuple[str, tuple[Tensor, bool]]]:
         """Each of the port's fields that is given, as `FieldRows.checked` has it."""
         *lengths, cells = own = self.fields[port]
+        given = {f.name: checks.unmasked(given[f.name], f.field) for f in own if f.name in given}
         if any(field.name in given for field in lengths):
             yield from self._padded(port, given, like)
         elif lengths and port.name in given:

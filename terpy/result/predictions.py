@@ -68,6 +68,7 @@ def module_of(program: LearnedProgram, **options: Any) -> Any:
     if networks:
         model.nets.custom = networks.custom
         model.to(networks.anchor)
+    model.comparisons.sharpen()
     return model.train()
 
 

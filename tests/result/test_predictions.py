@@ -168,3 +168,11 @@ def test_a_module_starts_from_saved_networks(trained, tmp_path):
     ]:
         with pytest.raises(terpy.TerpyError, match=words):
             renamed.module(nets={"look": source})
+
+
+def test_the_module_of_a_result_compares_as_at_the_end_of_training():
+    task = terpy.parse("input x: real\noutput y: bool\ny = x > 0")
+    model = task.module(restarts=1).result().module()
+    x = torch.tensor([-1.0, 1.0, 0.01], requires_grad=True)
+    assert model(x=x)["y"][0, :, 1].tolist() == pytest.approx([0, 1, 0.58], abs=0.01)
+    assert model.eval()(x=x)["y"][0, :, 1].tolist() == [0, 1, 1]
