@@ -9,13 +9,12 @@ from terpy.circuit.kernels import borrowing_kernel
 from terpy.circuit.space import Space
 from terpy.circuit.vectors import WORDS
 from terpy.data.examples import Examples
-from terpy.language.choices import open_reals
 from terpy.search.expressions.chains import Chains, chain_of, show, terms_in_use
 from terpy.search.expressions.constants import reseed
 from terpy.search.expressions.moves import MOVES, Scratch, new_scratch, propose
 from terpy.search.expressions.tables import Numbering, Tables, tables_of
 from terpy.search.fitting.blocks import Floats
-from terpy.search.fitting.proposals import Population, Proposer, first_guesses
+from terpy.search.fitting.proposals import Population, Proposer
 from terpy.search.fitting.real_terms import RealTerms, find_sources, real_terms
 from terpy.search.lanes import lay_out, random_candidates
 from terpy.search.tidy import compacted
@@ -23,11 +22,10 @@ from terpy.search.tidy import compacted
 
 class Editor(Proposer):
     def __init__(self, space: Space, rng: np.random.Generator) -> None:
-        super().__init__(space, rng)
         self.numbering = Numbering(space)
         self.tables = tables = tables_of(self.numbering)
         self.terms, kinds = real_terms(self.numbering, tables)
-        self.guesses = first_guesses([*open_reals(space.program), *kinds], rng)
+        super().__init__(space, rng, kinds)
         self.owners = np.arange(tables.terms).repeat(np.diff(tables.first_digit))
         """For each digit of a constant, its term."""
         self.sizes = np.append(

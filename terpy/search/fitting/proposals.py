@@ -51,11 +51,12 @@ class Population(NamedTuple):
 class Proposer:
     """For a task with no expressions to edit. A move changes one cell."""
 
-    def __init__(self, space: Space, rng: np.random.Generator) -> None:
+    def __init__(self, space: Space, rng: np.random.Generator, more: Sequence[Real] = ()) -> None:
+        """`more` are the types of any reals that a chain holds beside the task's unknowns."""
         self.space, self.rng = space, rng
         self.sizes = space.layout.choices.sizes
         """Of each plain value."""
-        self.guesses = first_guesses(open_reals(space.program), rng)
+        self.guesses = _first_guesses([*open_reals(space.program), *more], rng)
 
     def fresh(self, count: int) -> Population:
         cells = random_candidates(self.space.cells, count, self.rng)
@@ -96,7 +97,7 @@ class Proposer:
         population.plain[lanes, at] = (population.plain[lanes, at] + steps) % sizes
 
 
-def first_guesses(kinds: Sequence[Real], rng: np.random.Generator) -> Floats:
+def _first_guesses(kinds: Sequence[Real], rng: np.random.Generator) -> Floats:
     """`[guesses, cells]`."""
     shape = max(2, min(GUESSES, 2**22 // max(1, len(kinds)))), len(kinds)
     far = rng.choice([-1, 1], shape) * 10 ** rng.uniform(-DECADES, DECADES, shape)
