@@ -232,3 +232,19 @@ def test_a_large_table_is_listed_in_linear_memory():
         tracemalloc.stop()
     assert marks == ["", "never runs"]
     assert peak < 200 * cells
+
+
+def test_a_tree_lists_only_the_questions_that_matter():
+    task = terpy.load(
+        "decision_tree",
+        feature=[0, 0, 0, 0, 0, 0, 3],
+        threshold=[2.5, 0.0, 1.0, 0.0, 0.0, 0.0, 6.0],
+        answer=[0, 1, 2, 0, 0, 0, 1, 2],
+    )
+    assert listing(LearnedProgram.given(task), NO_EXAMPLES).splitlines() == [
+        "node 0: go to 6 if x[0] > 2.5, else 7",
+        "node 6: go to 14 if x[3] > 6.0, else 13",
+        "node 7: class 0",
+        "node 13: class 1",
+        "node 14: class 2",
+    ]
