@@ -96,6 +96,7 @@ def test_an_unbounded_shift_or_power_is_told_how_to_bound_it(operator):
         ("param p: int(2 ** 32)\nrequire p * 3 > 1000001\nminimize p", 333_334),
         ("param p: int(2 ** 64)\nrequire p % 1000 == 7\nminimize -p", -(M - 609)),
         ("param p: int(-10 ** 6, 10 ** 6)\nminimize 10 ** 9 // p", -(10**9)),
+        ("param p, q: int(2 ** 64)\nrequire p + q == 10 ** 19\nminimize max(p, q)", 5 * 10**18),
     ],
 )
 def test_a_wide_cost_is_minimised(method, text, cost):

@@ -24,6 +24,8 @@ TIDYING = 0.5
 """The most seconds of work to spend on making a right program plainer."""
 LEAST_PATIENCE = 2.0
 """With `minimize`: the seconds of work to look for a cheaper program, at the least."""
+HALVING_PATIENCE = 0.4
+"""The seconds of work to look for a wide cost that is halfway down, before any gain will do."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,10 @@ class Cegis:
         """The cost of a cheaper program that could be neither proved nor refuted."""
         self.least_cost = verifier.least_cost
         self.work = 0.0
+        self.aimed_at = self.proved_at = 0.0
+        """The work when the bound on the cost last changed, and when the least cost last rose."""
+        self.missed_bound: int | None = None
+        """A bound on a wide cost that was neither met nor proved impossible."""
         self.observations = Observations(verifier, earlier)
         empty = Problem(self.known.space, NO_EXAMPLES, None, self.budget.check)
         self.problem = self.observations.put_to(empty)
@@ -84,14 +90,18 @@ class Cegis:
         self.budget.steps += max(finding.steps for finding in findings)
         self.work += max(finding.work for finding in findings)
         self._take(findings)
+        cost, bound = self.incumbent.check.cost if self.incumbent else None, self.problem.cost_below
+        if bound != cost and self.work - self.aimed_at > HALVING_PATIENCE:
+            self.missed_bound = bound
+            self._aim(cost)
 
     @property
     def is_finished(self) -> bool:
         best = self.incumbent
         if best is None:
             return self.infeasible
-        patience = max(LEAST_PATIENCE, 2 * best.work)
-        return self._is_settled(best) or self.work - best.work > patience
+        gained_at = max(best.work, self.proved_at)
+        return self._is_settled(best) or self.work - gained_at > max(LEAST_PATIENCE, 2 * gained_at)
 
     def _is_settled(self, best: Found) -> bool:
         # A search that went on past an unproved program would only find it again.
@@ -101,7 +111,8 @@ class Cegis:
         # A proof is about the problem that it was asked of, so it is noted before that changes.
         if any(finding.impossible for finding in findings):
             self.infeasible = self.problem.cost_below is None
-            self.least_cost = self.problem.cost_below
+            self.least_cost, self.proved_at = self.problem.cost_below, self.work
+            self._set_incumbent(self.incumbent)
         best, refuting = min(findings, key=lambda finding: finding.misses), []
         for finding in [f for f in findings if f.misses == 0] or [best]:
             for values in finding.candidates:
@@ -175,9 +186,18 @@ class Cegis:
             self._set_incumbent(None if again.check.mistakes else again)
 
     def _set_incumbent(self, found: Found | None) -> None:
-        self.incumbent, bound = found, found.check.cost if found else None
+        self.incumbent, cost = found, found.check.cost if found else None
+        is_wide = self.known.space.layout.wide_cost
+        self._aim(self._halfway(cost) if is_wide and cost is not None else cost)
+
+    def _halfway(self, cost: int) -> int:
+        """A wide cost is bisected: asked for any gain, a search would creep down in tiny steps."""
+        floors = (each for each in (self.least_cost, self.missed_bound) if each is not None)
+        return (max((each for each in floors if each < cost), default=cost) + cost + 1) // 2
+
+    def _aim(self, bound: int | None) -> None:
         if bound != self.problem.cost_below:
-            self.problem = replace(self.problem, cost_below=bound)
+            self.problem, self.aimed_at = replace(self.problem, cost_below=bound), self.work
 
     def _add_counterexamples(self, refuted: list[Check]) -> None:
         if refuted:
