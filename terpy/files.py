@@ -58,6 +58,10 @@ def fold(text: str) -> str:
     return composed(" ".join(composed(text).split()).casefold())
 
 
+def without_leading_zeros(text: str) -> str:
+    return (text.lstrip("0") or "0") if text.isdecimal() else text
+
+
 def make_folder(path: Path) -> None:
     try:
         path.mkdir(parents=True, exist_ok=True)

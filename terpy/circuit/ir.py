@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Nodes = NDArray[np.int32]
+Floats = NDArray[np.float64]
 
 ZERO = 0
 ONE = 1

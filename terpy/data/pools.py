@@ -12,7 +12,7 @@ import numpy as np
 from terpy.data.images import as_tensor_layout, brightest, describe_tensor, read_picture
 from terpy.data.npz import load_arrays
 from terpy.errors import DataError, unknown_name
-from terpy.files import composed
+from terpy.files import composed, without_leading_zeros
 from terpy.runtime.overhead import uncharged
 
 ALIKE = 0.85
@@ -196,5 +196,4 @@ def _label_text(label: object) -> str:
     text = label.decode(errors="replace") if isinstance(label, bytes) else str(label)
     if isinstance(label, int | float) and float(label).is_integer():
         return str(int(label))
-    text = composed(text.strip())
-    return (text.lstrip("0") or "0") if text.isdecimal() else text
+    return without_leading_zeros(composed(text.strip()))

@@ -20,8 +20,6 @@ from terpy.data.forms import DECIMAL_COMMA
 from terpy.errors import DataError, unknown_name
 from terpy.files import fold, plain_line_ends, read_bytes
 
-__all__ = ["find_column", "fold", "read_table"]
-
 SEPARATORS = ",;\t|"
 SAMPLE_ROWS = 50
 CHUNK_ROWS = 4096

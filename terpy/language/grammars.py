@@ -143,6 +143,12 @@ def is_whole(program: t.Program) -> bool:
     return all(has_all and grammar.levels == grammar.limit for grammar in program.grammars)
 
 
+def levels_within(program: t.Program, most: int) -> int | None:
+    """`most`, as a `Capacity` takes it: None if every grammar has a `limit` that is no higher."""
+    is_enough = all(each.limit is not None and each.limit <= most for each in program.grammars)
+    return None if is_enough else most
+
+
 def is_cost_its_size(program: t.Program) -> bool:
     """Whether the task has one grammar, and minimises just the size of that."""
     costs = (item.cost for item in program.syntax if isinstance(item, s.Minimize))

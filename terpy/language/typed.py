@@ -26,6 +26,7 @@ from terpy.language.types import (
     needs_conversion,
     nest,
     shape,
+    to_text,
 )
 
 Role = Literal["input", "output", "param", "var", "let", "counter", "deferred"]
@@ -58,6 +59,10 @@ class Pool:
     gives: Tensor
     source: str | None
     span: Span = field(repr=False)
+
+    @property
+    def label_names(self) -> list[str]:
+        return [to_text(value, self.label) for value in self.label.possible()]
 
 
 @dataclass(frozen=True, eq=False)
@@ -514,6 +519,10 @@ class Program:
         typed = (node for root in roots for node in walk(root) if isinstance(node, Expression))
         symbols = (*self.inputs, *self.outputs, *(each.symbol for each in self.real_unknowns))
         return any(is_real(s.type) for s in symbols) or any(is_real(node.type) for node in typed)
+
+    @property
+    def has_real_output(self) -> bool:
+        return any(is_real(port.type) for port in self.outputs)
 
     def numbered_tensors(self) -> dict[Symbol, Value]:
         """The tensor inputs, with a number as the handle of each cell, counting on through all."""

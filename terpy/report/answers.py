@@ -14,7 +14,7 @@ from terpy.errors import TerpyError
 from terpy.language import typed as t
 from terpy.language.interpreter import Execute
 from terpy.language.runs import Fault, Variables, World
-from terpy.language.types import Value, is_discrete, is_real, is_tensor, to_python
+from terpy.language.types import Value, is_discrete, is_tensor, to_python
 from terpy.relaxed.module import TaskModule
 from terpy.relaxed.networks import Call, Networks, Reader
 from terpy.result import predictions
@@ -39,7 +39,7 @@ def explained_runs(
             yield end, {"calls": [], **_chance(None if isinstance(end, Fault) else 1.0)}
         return
     model = None
-    if not any(is_real(port.type) for port in program.task.program.outputs):
+    if not program.task.program.has_real_output:
         model = predictions.module_of(
             program, inference=options.name, samples=options.samples, seed=seed
         ).eval()

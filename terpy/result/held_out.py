@@ -35,8 +35,7 @@ def score_held_out(
     exact: bool = False,
 ) -> tuple[HeldOut, Evidence]:
     """The scores; and the evidence that they are, by default that of a training run."""
-    tensors = len(program.networks.places) if program.networks else 0
-    count = count or int(np.clip(MOST_TENSORS // max(1, tensors), *DRAWS))
+    count = count or int(np.clip(MOST_TENSORS // max(1, program.tensor_count), *DRAWS))
     score, nets = program.score(data.held_out(count, seed), budget), {}
     if program.networks and (data.has_spec or data.pool_sources):
         from terpy.result.net_scores import net_scores  # networkx is slow to import.

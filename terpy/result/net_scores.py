@@ -8,7 +8,7 @@ import numpy as np
 
 from terpy.data.pools import Pool
 from terpy.language import typed as t
-from terpy.language.types import Discrete, to_text
+from terpy.language.types import Discrete
 from terpy.verify.learned import LearnedProgram, Perceiver
 
 CHUNK = 512
@@ -40,10 +40,9 @@ def _score(networks: Perceiver, net: t.Net, declared: t.Pool, pool: Pool) -> dic
         chunk = rows[start : start + CHUNK]
         np.add.at(confusion, (pool.labels[chunk], networks.classify(net, pool.images[chunk])), 1)
     order = _best_columns(confusion)
-    labels = [to_text(value, declared.label) for value in declared.label.possible()]
     return {
         "pool": declared.name,
-        "labels": labels,
+        "labels": declared.label_names,
         "accuracy": float(confusion.trace() / len(rows)),
         "confusion": confusion.tolist(),
         "relabelling": order,

@@ -74,8 +74,7 @@ def module_of(program: LearnedProgram, **options: Any) -> Any:
 
 def chunks(program: LearnedProgram, examples: Examples) -> Iterator[Examples]:
     """For a module, which runs its networks on all of a batch's tensors at once."""
-    tensors = len(program.networks.places) if program.networks else 0
-    return examples.chunks(int(np.clip(MOST_TENSORS // max(1, tensors), 1, CHUNK)))
+    return examples.chunks(int(np.clip(MOST_TENSORS // max(1, program.tensor_count), 1, CHUNK)))
 
 
 def probabilities(model: Any, examples: Examples) -> dict[str, NDArray[Any]]:

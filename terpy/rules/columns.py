@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 
 from terpy.data.forms import PLAIN, Form, Texts
 from terpy.data.numbers import infer_numbers, number_between, number_text, parse_numbers
-from terpy.data.tables import fold, read_table
+from terpy.data.tables import read_table
 from terpy.data.times import infer_times, native_times, parse_times, time_between, time_text
 from terpy.errors import DataError
-from terpy.files import composed
+from terpy.files import composed, fold, without_leading_zeros
 
 Table: TypeAlias = Path | str | pd.DataFrame
 Cells: TypeAlias = "pd.Series[str]"
@@ -72,7 +72,7 @@ class Column:
             if not _are_codes(filled):
                 if parsed := infer_numbers(filled) or infer_times(filled):
                     return cls(name, True, form=parsed[0]), filled.spread(parsed[1])
-            elif len(set(map(_unpadded, filled.distinct))) == len(set(filled.distinct)):
+            elif len(set(map(without_leading_zeros, filled.distinct))) == len(set(filled.distinct)):
                 form = Form("code")
         column = replace(cls._of_categories(texts), form=form)
         return column, column._keys(texts)
@@ -115,7 +115,7 @@ class Column:
 
     def key(self, text: str) -> str:
         """What all spellings of one category share. A spreadsheet drops a code's leading zeros."""
-        text = _unpadded(text) if self.form.kind == "code" else text
+        text = without_leading_zeros(text) if self.form.kind == "code" else text
         return composed(text) if self.case_matters else fold(text)
 
     def names(self, cells: Cells) -> dict[str, str]:
@@ -148,7 +148,3 @@ def _are_codes(texts: Texts) -> bool:
     """Whether they have leading zeros, as postcodes do, and no fractions."""
     joined = "\n".join(["", *texts.distinct, ""])
     return bool(LEADING_ZERO.search(joined)) and not re.search(r"\d[.,]\d", joined)
-
-
-def _unpadded(text: str) -> str:
-    return (text.lstrip("0") or "0") if text.isdecimal() else text

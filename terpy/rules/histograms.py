@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from terpy.circuit.ir import Floats
 from terpy.circuit.kernels import inlined, kernel
 
-Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 Rows = NDArray[np.intp]
 """Positions in the table."""

@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from terpy.circuit.ir import Floats
 from terpy.rules.features import Features
-from terpy.rules.histograms import Floats, Rows
+from terpy.rules.histograms import Rows
 from terpy.rules.literals import Rule, covered
 from terpy.rules.sample import Sample
 
@@ -39,6 +40,12 @@ class Labelled:
         sizes = np.bincount(self.labels[self.rows], self.weights[self.rows], len(self.costs))
         return sizes.astype(float)
 
+    @property
+    def stakes(self) -> Floats:
+        """What a mistake would cost, on each row of the whole table."""
+        stakes: Floats = self.weights * self.costs[self.labels]
+        return stakes
+
     def sample(self, label: int) -> Sample:
         return Sample(self.features, self.labels == label, self.weights, self.rows)
 
@@ -62,7 +69,7 @@ class Labelled:
         for label in labels[::-1]:
             for rule in formulas[label]:
                 answers[covered(self.features, rule, self.rows)] = label
-        losses: Floats = (answers != self.labels) * self.weights * self.costs[self.labels]
+        losses: Floats = (answers != self.labels) * self.stakes
         return losses[self.rows]
 
 

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from terpy.circuit.ir import Floats
 from terpy.data.tables import find_column
 from terpy.errors import DataError
 from terpy.rules.columns import Column, Table, as_frame
 from terpy.rules.conditions import Condition
 from terpy.rules.features import Features
-from terpy.rules.histograms import Floats
 from terpy.rules.labelled import Formulas, Labelled
 from terpy.rules.literals import Rule, as_condition, covered
 from terpy.rules.options import Options

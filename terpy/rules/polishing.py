@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from terpy.rules.histograms import Criterion, Floats, Rows
+from terpy.circuit.ir import Floats
+from terpy.rules.histograms import Criterion, Rows
 from terpy.rules.literals import Literal, Rule, from_bins, holds, length, rule_length
 from terpy.rules.sample import Counts, Sample
 

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 from terpy.data.archive import Archive, read_archive
 from terpy.data.overwriting import Contents, Destination
-from terpy.data.tables import find_column, fold
+from terpy.data.tables import find_column
 from terpy.errors import DataError
-from terpy.files import as_path
+from terpy.files import as_path, fold
 from terpy.rules.columns import Column, Table, as_frame
 from terpy.rules.conditions import Condition, Operator, Value, quoted
 
@@ -167,7 +167,7 @@ class RuleSet:
             if rules[-1].conditions:
                 raise ValueError("no rule takes the remaining rows")
             about = str(saved["method"]), float(saved["seconds"]), tuple(map(str, saved["ignored"]))
-            return cls(_restored_column(saved["target"]), classes, rules, *about)
+            return cls(Column.from_saved(saved["target"]), classes, rules, *about)
         except (LookupError, TypeError, ValueError, OverflowError, RecursionError) as error:
             raise DataError(f"the saved rule set is damaged: {error!r}") from None
 
@@ -192,14 +192,10 @@ def _identify(path: Path) -> Contents | None:
     return _contents(saved.target.name, saved.rules)
 
 
-def _restored_column(saved: dict[str, Any]) -> Column:
-    return Column.from_saved(saved)
-
-
 def _restored_rule(saved: dict[str, Any], classes: int) -> ClassRule:
     conditions = []
     for each in saved["conditions"]:
-        column, operator, value = _restored_column(each["column"]), each["operator"], each["value"]
+        column, operator, value = Column.from_saved(each["column"]), each["operator"], each["value"]
         if operator not in get_args(Operator):
             raise ValueError(f"unknown operator {operator}")
         if operator.endswith("in"):

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from terpy.circuit.ir import Floats
 from terpy.rules.features import Features
-from terpy.rules.histograms import Flags, Floats, Rows
+from terpy.rules.histograms import Flags, Rows
 from terpy.rules.literals import Rule, covered
 
 

@@ -88,7 +88,7 @@ def at_most(count: int, data: Labelled, formulas: Formulas, search: Search) -> F
         covers[covered(data.features, rule, data.rows), position] = True
     covers[:, -1] = True
     answers = np.array([*(label for label, _ in listed), list(formulas)[-1]])
-    stakes, kept = data.weights * data.costs[data.labels], list(range(len(listed)))
+    stakes, kept = data.stakes, list(range(len(listed)))
     while len(kept) > count:
         first = covers.argmax(1)
         second = (covers & (np.arange(len(answers)) > first[:, None])).argmax(1)

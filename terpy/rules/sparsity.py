@@ -9,8 +9,8 @@ from functools import cache
 
 import numpy as np
 
+from terpy.circuit.ir import Floats
 from terpy.rules.covering import Search
-from terpy.rules.histograms import Floats
 from terpy.rules.labelled import Formulas, Labelled, standard_error
 from terpy.rules.literals import rule_length
 from terpy.rules.selection import Pools, selected

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from terpy.circuit.ir import Floats
 from terpy.errors import DataError, TerpyError, unknown_name
 from terpy.rules.columns import Column, spelling
-from terpy.rules.histograms import Floats
 
 USUAL_SHARE = 0.95
 """Heavier rows set the scale only through the mean, so one outlier hides less of the others."""

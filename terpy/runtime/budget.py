@@ -13,6 +13,8 @@ from terpy.runtime.options import check_counts
 
 Cause = Literal["timeout", "interrupt", "steps"]
 """Why a run stopped before its work was done."""
+GRACE = 1.0
+"""The seconds in which a result may be tidied, even if the time is out."""
 
 
 class StoppedError(Exception):
@@ -87,6 +89,11 @@ class Budget:
     @property
     def spent(self) -> bool:
         return self.cause is not None
+
+    def grace(self) -> Callable[[], bool]:
+        """For tidying a result: a test of whether to stop, which is false for the next second."""
+        period = Budget(GRACE)
+        return lambda: self.stopped and period.stopped
 
     def pause(self) -> None:
         """Stop the clock until `resume`."""

@@ -142,8 +142,7 @@ class Growth:
 def _levels_after(program: t.Program, levels: int) -> int | None:
     """None stands for each grammar's own limit."""
     more = min((count for count in PATIENCE if count > levels), default=limits.GRAMMAR_SIZE)
-    is_whole = all(g.limit is not None and g.limit <= more for g in program.grammars)
-    return None if is_whole else more
+    return grammars.levels_within(program, more)
 
 
 def _gate_bounds(program: t.Program) -> list[float]:

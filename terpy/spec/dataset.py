@@ -13,7 +13,6 @@ from terpy.files import as_path
 from terpy.language import typed as t
 from terpy.language.admission import check_observed, has_require
 from terpy.language.diagnostics import TaskError, mistake
-from terpy.language.types import to_text
 from terpy.runtime.overhead import uncharged, watch_kernels
 from terpy.spec.function_draws import FunctionDrawer, SpecFunction
 from terpy.spec.function_spec import FunctionSpec
@@ -98,8 +97,7 @@ class Dataset:
         source = self.pool_sources.get(pool.name)
         if isinstance(source, Pool):
             return source
-        values = [to_text(value, pool.label) for value in pool.label.possible()]
-        description = pool.name, values, pool.label.low, pool.gives.shape
+        description = pool.name, pool.label_names, pool.label.low, pool.gives.shape
         if source is not None:
             return read_pool(as_path(source, f"the pool '{pool.name}'"), *description)
         if pool.source is None:

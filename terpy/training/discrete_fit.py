@@ -29,7 +29,7 @@ from terpy.search.tidy import compacted, fits_slots, tidied
 from terpy.task import Task
 from terpy.training.attempts import Attempt, Turn
 from terpy.training.plateau import GOOD_ACCURACY, LONG_WAIT
-from terpy.training.rooms import Room, Rooms, sizes
+from terpy.training.sized_tasks import SizedTask, SizedTasks
 from terpy.verify.known import KnownExamples
 from terpy.verify.learned import LearnedProgram
 
@@ -47,7 +47,7 @@ MOST_LUCK, LUCKY_SHARE = 4, 0.05
 
 @dataclass(frozen=True)
 class Scored:
-    room: Room
+    sized: SizedTask
     program: LearnedProgram
     wrong: int
     """Cells, not examples: with noise in each of many outputs, no program gets an example right."""
@@ -55,19 +55,19 @@ class Scored:
     """Of whole examples."""
 
     @classmethod
-    def of(cls, room: Room, values: Nodes, mistakes: NDArray[np.intp]) -> "Scored":
-        program = room.program(compacted(room.known.space, values))
-        return cls(room, program, int(mistakes.sum()), float(np.mean(mistakes == 0)))
+    def of(cls, sized: SizedTask, values: Nodes, mistakes: NDArray[np.intp]) -> "Scored":
+        program = sized.program(compacted(sized.known.space, values))
+        return cls(sized, program, int(mistakes.sum()), float(np.mean(mistakes == 0)))
 
     @property
     def loss(self) -> float:
-        return self.wrong / self.room.known.most_mistakes
+        return self.wrong / self.sized.known.most_mistakes
 
     @cached_property
     def rank(self) -> float:
         """The nats that describe the examples, as `Ranking` has them."""
-        weight = size_weight(len(self.room.known.examples))
-        return MISS * self.wrong + weight * PRODUCTION * sum(sizes(self.program))
+        weight = size_weight(len(self.sized.known.examples))
+        return MISS * self.wrong + weight * PRODUCTION * sum(self.program.sizes)
 
 
 @dataclass(frozen=True)
@@ -86,8 +86,8 @@ class Course:
     @classmethod
     def read(cls, written: list[Any], task: Task) -> "Course":
         def program(levels: object, candidate: list[Any]) -> LearnedProgram:
-            sized = task.resized(as_capacity(levels))
-            return LearnedProgram(sized, saved_candidate(candidate, sized))
+            resized = task.resized(as_capacity(levels))
+            return LearnedProgram(resized, saved_candidate(candidate, resized))
 
         (best, anchor), gained_at = written
         return cls(program(*best), program(*anchor), int(gained_at))
@@ -103,12 +103,12 @@ class DiscreteFit:
         course: Course | None = None,
     ) -> None:
         self.task, self.options, self.budget = task, options, budget
-        self.rooms = Rooms(task, examples, budget.check)
-        self.room = room = self.rooms.for_attempt(0, course.best if course else None)
-        plainest = LearnedProgram.plainest(room.task)
+        self.sized_tasks = SizedTasks(task, examples, budget.check)
+        self.sized = sized = self.sized_tasks.for_attempt(0, course.best if course else None)
+        plainest = LearnedProgram.plainest(sized.task)
         self.course = course or Course(plainest, plainest)
-        values = room.values(self.course.best)
-        self.best = Scored.of(room, values, room.known.mistakes(values))
+        values = sized.values(self.course.best)
+        self.best = Scored.of(sized, values, sized.known.mistakes(values))
         self.attempt: Attempt | None = None
 
     def advance(self) -> None:
@@ -119,9 +119,9 @@ class DiscreteFit:
             if not self.attempt or self.attempt.turn != turn:
                 self.attempt = self._attempt(turn, anchor, pool)
             found = [
-                Scored.of(self.room, values, mistakes)
+                Scored.of(self.sized, values, mistakes)
                 for values, mistakes in self.attempt.advance(pool)
-                if fits_slots(self.room.known.space, values)
+                if fits_slots(self.sized.known.space, values)
             ]
             self.best = min([before, *found], key=lambda scored: scored.rank)
             self.budget.steps += 1
@@ -131,13 +131,13 @@ class DiscreteFit:
 
     def _attempt(self, turn: Turn, anchor: LearnedProgram, pool: Executor) -> Attempt:
         """As it stands at the present step."""
-        self.room = room = self.rooms.for_attempt(turn.number, anchor)
-        space, options = room.known.space, self.options
+        self.sized = sized = self.sized_tasks.for_attempt(turn.number, anchor)
+        space, options = sized.known.space, self.options
         threads = min(options.threads, max(1, ALL_THREADS_NODES // space.circuit.nodes))
         shares = shared_out(options.chains, threads)
         rngs = np.random.default_rng([options.seed, 7, turn.number]).spawn(len(shares))
         setups = [Setup(space, "anneal", rng, own) for own, rng in zip(shares, rngs, strict=True)]
-        attempt = Attempt(room.known, turn, setups, room.values(anchor))
+        attempt = Attempt(sized.known, turn, setups, sized.values(anchor))
         with uncharged():  # Or a short timeout would never let a resumed run get further.
             for _ in range(turn.steps.start, self.budget.steps):
                 attempt.advance(pool)
@@ -145,7 +145,7 @@ class DiscreteFit:
 
     @property
     def is_finished(self) -> bool:
-        gained_at, choices = self.course.gained_at, self.room.known.space.layout.choices
+        gained_at, choices = self.course.gained_at, self.sized.known.space.layout.choices
         if not choices.cells or not self.best.rank:
             return True
         if not self.best.wrong:
@@ -162,16 +162,16 @@ class DiscreteFit:
 
     def _plainest(self) -> LearnedProgram:
         """This is short, and goes on even if the time is out."""
-        room, known = self.best.room, copy(self.best.room.known)
+        sized, known = self.best.sized, copy(self.best.sized.known)
         known.interrupt = lambda: None
 
-        values, tries = room.values(self.best.program), int(TIDYING / known.work)
+        values, tries = sized.values(self.best.program), int(TIDYING / known.work)
         wrong = _drop_lucky_rules(known, values, tries)
 
         def is_as_good(other: Nodes) -> bool:
             return int(known.mistakes(other).sum()) <= wrong
 
-        return room.program(tidied(known.space, values, is_as_good, tries))
+        return sized.program(tidied(known.space, values, is_as_good, tries))
 
 
 def _drop_lucky_rules(known: KnownExamples, values: Nodes, tries: int) -> int:

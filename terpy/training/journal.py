@@ -7,7 +7,6 @@ from typing import Any
 
 from terpy.data.archive import Archive
 from terpy.data.examples import NO_EXAMPLES, Examples
-from terpy.language.types import is_real
 from terpy.result.held_out import score_held_out
 from terpy.result.result import Result
 from terpy.result.saving import Saver
@@ -79,7 +78,7 @@ class Journal:
         score = program.score([self.held_out])
         record = {"step": self.budget.steps, "loss": loss}
         record["accuracy"] = score.accuracy if score.examples else None
-        if any(is_real(port.type) for port in program.task.program.outputs):
+        if program.task.program.has_real_output:
             record |= {name: getattr(score, name) for name in REAL_MEASURES}
         self.records.append(dict.fromkeys(COLUMNS) | record | {"watched": {}} | others)
 

@@ -21,8 +21,6 @@ FIRST_EXAMPLES = 32
 """Most smaller programs are far worse, and so few examples show it."""
 SLACK, LEAST_UNEXPLAINED = 1.05, 1e-8
 """A smaller program may leave so many times as much of the reals' variance, or so little."""
-GRACE = 1.0
-"""Seconds that pruning gets, even if the run's time is out."""
 
 
 def pruning_examples(trainer: Trainer) -> Examples:
@@ -37,15 +35,15 @@ def pruned(
     program: LearnedProgram, rivals: Sequence[Sequence[float]], examples: Examples, budget: Budget
 ) -> LearnedProgram:
     """Take smaller programs that do as well: among `rivals`, and then by edits."""
-    samples, grace = (examples[:FIRST_EXAMPLES], examples), Budget(GRACE)
+    samples, must_stop = (examples[:FIRST_EXAMPLES], examples), budget.grace()
     tried, bars = {program.source}, [_flaws(program, sample) for sample in samples]
     while True:
-        size = _size(program)
+        size = sum(program.sizes)
         for candidate in chain(rivals, _edits(program)):
-            if budget.stopped and grace.stopped:
+            if must_stop():
                 return program
             other = LearnedProgram(program.task, candidate, program.networks)
-            if _size(other) >= size or other.source in tried:
+            if sum(other.sizes) >= size or other.source in tried:
                 continue
             tried.add(other.source)
             if all(_flaws(other, s).within(bar) for s, bar in zip(samples, bars, strict=True)):
@@ -79,10 +77,6 @@ def _flaws(program: LearnedProgram, examples: Examples) -> Flaws:
     reals = {port.name: blanks[port.name] for port in outputs if is_real(port.type)}
     discrete = program.score([replace(examples, columns=examples.columns | reals)])
     return Flaws(discrete.wrong, 1 - score.r2)
-
-
-def _size(program: LearnedProgram) -> int:
-    return sum(grammars.sizes(program.task.program, program.candidate))
 
 
 def _edits(program: LearnedProgram) -> Iterator[list[float]]:

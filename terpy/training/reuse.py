@@ -13,10 +13,9 @@ from itertools import chain
 from terpy.data.examples import Examples
 from terpy.language import grammars
 from terpy.language.choices import by_name, candidate_of
-from terpy.language.types import is_real
 from terpy.relaxed.networks import Networks
 from terpy.runtime.budget import Budget
-from terpy.training.pruning import EXAMPLES, FIRST_EXAMPLES, GRACE
+from terpy.training.pruning import EXAMPLES, FIRST_EXAMPLES
 from terpy.verify.learned import LearnedProgram
 
 
@@ -31,15 +30,14 @@ def reusing(
 
     Those tried are the program with one production changed, and then `rivals`.
     """
-    has_reals = any(is_real(port.type) for port in program.task.program.outputs)
-    if not frozen or has_reals or not 0 < len(examples) <= EXAMPLES:
+    if not frozen or program.task.program.has_real_output or not 0 < len(examples) <= EXAMPLES:
         return program
-    first, grace = examples[:FIRST_EXAMPLES], Budget(GRACE)
+    first, must_stop = examples[:FIRST_EXAMPLES], budget.grace()
     trained, wrong = len(_called(program, first) - frozen), program.score([examples]).wrong
     best, bar = (trained, wrong), wrong + _allowance(program, examples)
     chosen, tried = program, {program.source}
     for candidate in chain(_swaps(program), rivals) if trained else ():
-        if budget.stopped and grace.stopped:
+        if must_stop():
             break
         other = LearnedProgram(program.task, candidate, program.networks)
         if other.source in tried:

@@ -90,12 +90,23 @@ class LearnedProgram:
         """As a program of the same task at another capacity, with more slots if it needs them."""
         if task is self.task:
             return self
-        source, target = self.task.program, task.program
-        needed = grammars.sizes(source, self.candidate)
-        if any(size > g.levels for size, g in zip(needed, target.grammars, strict=True)):
-            task = task.resized(Capacity(max(needed)))
-        candidate = grammars.carried(source, self.candidate, task.program)
-        return LearnedProgram(task, candidate, self.networks)
+        if any(size > g.levels for size, g in zip(self.sizes, task.program.grammars, strict=True)):
+            task = task.resized(Capacity(max(self.sizes)))
+        return LearnedProgram(task, self.candidate_for(task), self.networks)
+
+    def candidate_for(self, task: Task) -> list[Value]:
+        """Its candidate in the same task at another capacity, which must be able to hold it."""
+        return grammars.carried(self.task.program, self.candidate, task.program)
+
+    @cached_property
+    def sizes(self) -> list[int]:
+        """Of each grammar's expression."""
+        return grammars.sizes(self.task.program, self.candidate)
+
+    @property
+    def tensor_count(self) -> int:
+        """In one example's inputs, if it has networks to read them."""
+        return len(self.networks.places) if self.networks else 0
 
     @cached_property
     def values(self) -> dict[t.Symbol, Value]:

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from terpy.circuit.ir import Floats
 from terpy.data.examples import UNOBSERVED, Examples
 from terpy.language import typed as t
 from terpy.language.types import has_list
-from terpy.verify.tolerance import Floats, magnitude, mean, tolerances
+from terpy.verify.tolerance import magnitude, mean, tolerances
 
 LARGEST = sys.float_info.max
 """What an overflow gives, since JSON has no infinity."""

@@ -5,14 +5,13 @@ units of the data do not matter, and a wanted value near 0 asks for no more than
 """
 
 import numpy as np
-from numpy.typing import NDArray
+
+from terpy.circuit.ir import Floats
 
 RELATIVE = 1e-4
 """Data written with five digits or more, or held in float32, can still be fit."""
 FLOOR = 1e-2
 """Of the mean magnitude. Smaller values have the tolerance of one this large."""
-
-Floats = NDArray[np.float64]
 
 
 def tolerances(wanted: Floats) -> Floats:

@@ -9,7 +9,8 @@ from terpy.circuit import bits
 from terpy.circuit.bits import Bits
 from terpy.circuit.derivative import with_gradient
 from terpy.circuit.inference.queries import Query
-from terpy.circuit.inference.sampling import Floats, Sampler
+from terpy.circuit.inference.sampling import Sampler
+from terpy.circuit.ir import Floats
 from terpy.circuit.pruning import pruned
 from terpy.circuit.tape import Tape
 

@@ -12,11 +12,10 @@ from torch.autograd.function import once_differentiable
 from terpy.circuit import bits
 from terpy.circuit.bits import Bits, random_word
 from terpy.circuit.inference.queries import Query
+from terpy.circuit.ir import Floats
 from terpy.circuit.kernels import kernel
 from terpy.circuit.pruning import pruned
 from terpy.circuit.tape import Tape
-
-Floats = NDArray[np.float64]
 
 
 class Sampler:

@@ -7,11 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from terpy.circuit.functions import apply
-from terpy.circuit.ir import FIRST_FUNCTION, FIRST_LEAF, ONE, RECIPROCAL, TINY, Nodes
+from terpy.circuit.ir import FIRST_FUNCTION, FIRST_LEAF, ONE, RECIPROCAL, TINY, Floats, Nodes
 from terpy.circuit.kernels import kernel
 from terpy.circuit.tape import Tape
 
-Floats = NDArray[np.float64]
 Powers = NDArray[np.int64]
 
 OF_ZERO = -(2**40)

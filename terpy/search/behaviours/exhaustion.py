@@ -55,7 +55,7 @@ def exhaust(catalogue: Catalogue, verifier: Verifier) -> Generator[float, None, 
 def _levels_needed(catalogue: Catalogue) -> int:
     """To hold every program found; 0 with no grammar."""
     programs = (result.program for result in catalogue.results)
-    sizes = (size for p in programs for size in grammars.sizes(p.task.program, p.candidate))
+    sizes = (size for p in programs for size in p.sizes)
     return max((max(1, size) for size in sizes), default=0)
 
 
@@ -77,7 +77,7 @@ class Unlike:
         while True:
             if draws and len(self.witnesses) < len(results):
                 earlier = results[len(self.witnesses)].program
-                if max(grammars.sizes(earlier.task.program, earlier.candidate), default=0) > levels:
+                if max(earlier.sizes, default=0) > levels:
                     return False
                 yield self._differ_from(earlier, draws)
                 continue

@@ -3,13 +3,12 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from terpy.circuit.ir import Floats
 from terpy.circuit.vectors import FLOAT_LANES, aligned_rows
 from terpy.data.examples import Examples
 from terpy.search.fitting.loss_circuit import Columns, LossCircuit
 
-Floats = NDArray[np.float64]
 LEAST_SPREAD = 1e-300
 """Its inverse is finite."""
 

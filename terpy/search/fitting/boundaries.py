@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from terpy.circuit.bits import Bits
-from terpy.circuit.ir import ZERO
+from terpy.circuit.ir import ZERO, Floats
 from terpy.circuit.kernels import subroutine
 from terpy.circuit.vectors import FLOAT_LANES
-from terpy.search.fitting.blocks import Blocks, Floats
+from terpy.search.fitting.blocks import Blocks
 from terpy.search.fitting.derivatives import differentiate, forget_derivatives
 from terpy.search.fitting.evaluation import find_errors, run_block, run_code, set_reals
 from terpy.search.fitting.loss_circuit import Graph

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from terpy.circuit.bits import Bits, random_state
-from terpy.circuit.ir import FIRST_LEAF, Nodes
+from terpy.circuit.ir import FIRST_LEAF, Floats, Nodes
 from terpy.circuit.kernels import borrowing_kernel
 from terpy.circuit.space import Space
 from terpy.circuit.vectors import WORDS
@@ -13,7 +13,6 @@ from terpy.search.expressions.chains import Chains, chain_of, show, terms_in_use
 from terpy.search.expressions.constants import reseed
 from terpy.search.expressions.moves import MOVES, Scratch, new_scratch, propose
 from terpy.search.expressions.tables import Numbering, Tables, tables_of
-from terpy.search.fitting.blocks import Floats
 from terpy.search.fitting.proposals import Population, Proposer
 from terpy.search.fitting.real_terms import RealTerms, find_sources, real_terms
 from terpy.search.lanes import lay_out, random_candidates

@@ -2,10 +2,11 @@
 
 import math
 
+from terpy.circuit.ir import Floats
 from terpy.circuit.kernels import subroutine
 from terpy.circuit.tape import run
 from terpy.circuit.vectors import FLOAT_LANES, lane_sum, load, store, times
-from terpy.search.fitting.blocks import Blocks, Floats
+from terpy.search.fitting.blocks import Blocks
 from terpy.search.fitting.loss_circuit import FAULTLESS, FIRST_RESIDUAL, HITS, Graph
 from terpy.search.fitting.specialising import HITS_END, LOADS, REALS, SLOW_ROWS, WORK, Specialised
 

@@ -14,7 +14,7 @@ from terpy.language.productions import Capacity
 from terpy.runtime.budget import Budget, StoppedError
 from terpy.search.fitting.blocks import blocks_of
 from terpy.search.fitting.islands import Found, Islands
-from terpy.search.fitting.judge import Judge
+from terpy.search.fitting.lane_scorer import LaneScorer
 from terpy.search.fitting.scorer import Scored, Scorer
 from terpy.search.searcher import shared_out
 from terpy.task import Task
@@ -63,7 +63,7 @@ class Fit:
         self.work = self.gained_at = self.widened_at = 0.0
         self.can_grow = bool(task.program.grammars)
         examples = examples[self.rng.permutation(len(examples))]
-        needed = grammars.sizes(start.task.program, start.candidate) if start else []
+        needed = start.sizes if start else []
         levels = max([FIRST_LEVELS, *needed])
         while True:
             try:
@@ -74,15 +74,17 @@ class Fit:
                     raise
 
     def _begin(self, levels: int, examples: Examples, start: LearnedProgram | None) -> None:
-        program, options = self.task.program, self.options
-        is_whole = all(g.limit is not None and g.limit <= levels for g in program.grammars)
-        task = (start.task if start else self.task).resized(Capacity(None if is_whole else levels))
+        options, capacity = (
+            self.options,
+            Capacity(grammars.levels_within(self.task.program, levels)),
+        )
+        task = (start.task if start else self.task).resized(capacity)
         scorer = Scorer(task, examples, options.exact, self.budget.check)
         self.scorer, self.levels, self.examples = scorer, levels, examples
-        self.can_grow = not is_whole and levels < limits.GRAMMAR_SIZE
+        self.can_grow = capacity.levels is not None and levels < limits.GRAMMAR_SIZE
         shares = shared_out(options.chains, options.threads)
         self.searchers = [
-            Islands(Judge(scorer.circuit, rng, self.budget.check), scorer.ranking, rng, chains)
+            Islands(LaneScorer(scorer.circuit, rng, self.budget.check), scorer.ranking, rng, chains)
             for chains, rng in zip(shares, self.rng.spawn(len(shares)), strict=True)
         ]
         self._work_on(scorer.examples[: FIRST_EXAMPLES[bool(scorer.ranking.real_cells)]])
@@ -116,9 +118,9 @@ class Fit:
         work, steps = min(LONGEST_ROUND, SHORTEST_ROUND + self.work / 8), self.budget.steps_left
 
         def search(islands: Islands) -> tuple[int, float]:
-            before = islands.judge.work
+            before = islands.scorer.work
             taken = islands.advance(self.blocks, self.working, work, steps)
-            return taken, islands.judge.work - before
+            return taken, islands.scorer.work - before
 
         with ThreadPoolExecutor(len(self.searchers)) as pool:
             taken, done = zip(*pool.map(search, self.searchers), strict=True)
@@ -153,10 +155,7 @@ class Fit:
         if self.best.fits:
             return
         program = self.scorer.program(self.best)
-        if (
-            self.can_grow
-            and max(grammars.sizes(program.task.program, program.candidate)) >= self.levels - 1
-        ):
+        if self.can_grow and max(program.sizes) >= self.levels - 1:
             self.can_grow = False
             with suppress(LimitError):
                 self._begin(min(2 * self.levels, limits.GRAMMAR_SIZE), self.examples, program)

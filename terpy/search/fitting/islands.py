@@ -11,12 +11,21 @@ from itertools import cycle
 import numpy as np
 from numpy.typing import NDArray
 
-from terpy.circuit.ir import FIRST_LEAF, Nodes
+from terpy.circuit.ir import FIRST_LEAF, Floats, Nodes
 from terpy.circuit.vectors import BIT_LANES
 from terpy.data.examples import Examples
 from terpy.runtime import costs
-from terpy.search.fitting.blocks import Blocks, Floats
-from terpy.search.fitting.judge import IF_STALE, MOVE, NO_POLISH, QUICK, STAY, Judge, Scores, Trials
+from terpy.search.fitting.blocks import Blocks
+from terpy.search.fitting.lane_scorer import (
+    IF_STALE,
+    MOVE,
+    NO_POLISH,
+    QUICK,
+    STAY,
+    LaneScorer,
+    Scores,
+    Trials,
+)
 from terpy.search.fitting.loss_circuit import LossCircuit
 from terpy.search.fitting.proposals import Population, Proposer
 from terpy.search.fitting.ranking import Ranking
@@ -34,7 +43,7 @@ UNSCORED = math.nan
 
 
 @dataclass(frozen=True)
-class Heat:
+class Schedule:
     island: int
     """Its chains. A small one forgets a dead end soon, and a large one climbs faster."""
     temperatures: tuple[float, float]
@@ -46,8 +55,8 @@ class Heat:
     """Each new island takes the next, as a factor on its temperatures and its penalty."""
 
 
-FOR_REALS = Heat(8, (0.4, 0.04), 0.15, 0.08, (1, 0.5, 1.5, 0.25))
-FOR_MISSES = Heat(32, (0.04, 0.004), 0.01, 0.2, (1,))
+FOR_REALS = Schedule(8, (0.4, 0.04), 0.15, 0.08, (1, 0.5, 1.5, 0.25))
+FOR_MISSES = Schedule(32, (0.04, 0.004), 0.01, 0.2, (1,))
 """A count of misses spans a few times its least, where squared errors span many powers of ten."""
 FEW_MISSES = 10
 """Added to a count before its log is taken, so that the last miss is no wall."""
@@ -63,21 +72,22 @@ class Found:
 
 class Islands:
     def __init__(
-        self, judge: Judge, ranking: Ranking, rng: np.random.Generator, chains: int | None
+        self, scorer: LaneScorer, ranking: Ranking, rng: np.random.Generator, chains: int | None
     ) -> None:
-        self.judge, self.ranking, self.rng = judge, ranking, rng
-        circuit, space = judge.circuit, judge.circuit.space
+        self.scorer, self.ranking, self.rng = scorer, ranking, rng
+        circuit, space = scorer.circuit, scorer.circuit.space
         self.proposer = _proposer(circuit, rng)
         self.has_reals = bool(space.layout.reals.outputs)
-        self.heat = FOR_REALS if self.has_reals else FOR_MISSES
+        self.schedule = FOR_REALS if self.has_reals else FOR_MISSES
         self.effort = QUICK if self.has_reals else NO_POLISH
         self.has_choices = bool(len(space.cells))
         self.lanes = lanes = min(chains or LANES, BIT_LANES)
-        self.members = np.array_split(np.arange(lanes), -(-lanes // self.heat.island))
+        self.members = np.array_split(np.arange(lanes), -(-lanes // self.schedule.island))
         self.firsts = np.array([members[0] for members in self.members])
         self.sizes = np.array(list(map(len, self.members)))
-        ladders = (np.geomspace(*self.heat.temperatures, size) for size in self.sizes)
-        self.temperatures, self.next_scale = np.concatenate(list(ladders)), cycle(self.heat.scales)
+        ladders = (np.geomspace(*self.schedule.temperatures, size) for size in self.sizes)
+        self.temperatures = np.concatenate(list(ladders))
+        self.next_scale = cycle(self.schedule.scales)
         self.scales = np.repeat([float(next(self.next_scale)) for _ in self.sizes], self.sizes)
         self.population, self.energies = self.proposer.fresh(lanes), np.full(lanes, UNSCORED)
         self.least, self.idle = np.full(len(self.sizes), math.inf), np.zeros(len(self.sizes))
@@ -97,8 +107,8 @@ class Islands:
         if blocks is not self.blocks:
             self.blocks = blocks
             self.energies[:], self.least[:] = UNSCORED, math.inf
-        end, steps = self.judge.work + work, 0
-        while not steps or (steps < most_steps and self.judge.work < end):
+        end, steps = self.scorer.work + work, 0
+        while not steps or (steps < most_steps and self.scorer.work < end):
             self._step(blocks)
             self._challenge()
             self._restart_stalled()
@@ -106,13 +116,13 @@ class Islands:
         return steps
 
     def _step(self, blocks: Blocks) -> None:
-        rng, lanes, penalty = self.rng, self.lanes, self.heat.penalty * self.scales
+        rng, lanes, penalty = self.rng, self.lanes, self.schedule.penalty * self.scales
         is_scored, (first, second) = ~np.isnan(self.energies), rng.random((2, lanes))
         has_boundaries = self.population.margins.any(1)
         guessing = is_scored & (first < np.where(self.has_choices | has_boundaries, GUESSING, 1))
         moving = is_scored & ~guessing & self.has_choices & ~(has_boundaries & (second < 0.5))
         proposed = self._with_guesses(guessing)
-        self.proposer.move(proposed, moving, self.judge.bits)
+        self.proposer.move(proposed, moving, self.scorer.bits)
         floor = self.ranking.floor if self.has_reals else FEW_MISSES / blocks.examples
         slack = self.scales * self.temperatures * rng.exponential(size=lanes)
         allowed = np.where(is_scored, self.energies + slack, math.inf)
@@ -121,8 +131,8 @@ class Islands:
         trials = Trials(
             proposed.sources, proposed.reals, boundaries.astype(np.int32), proposed.margins, bounds
         )
-        scores = self.judge(trials, blocks, self.effort)
-        self.judge.work += costs.FITTING_STEP + costs.FITTING_LANE * lanes
+        scores = self.scorer(trials, blocks, self.effort)
+        self.scorer.work += costs.FITTING_STEP + costs.FITTING_LANE * lanes
         sizes = proposed.lengths + self.ranking.excess(scores)
         energies = np.log(scores.losses + floor) + penalty * sizes
         accepted = np.flatnonzero(energies <= allowed)
@@ -145,14 +155,14 @@ class Islands:
         ranks = self.ranking(scores, proposed.lengths)
         lane = int(ranks.argmin())
         if ranks[lane] < (self.best.rank if self.best else math.inf):
-            choices = self.judge.circuit.space.layout.choices
-            word = self.judge.bits[FIRST_LEAF : FIRST_LEAF + choices.rows, lane >> 6, None]
+            choices = self.scorer.circuit.space.layout.choices
+            word = self.scorer.bits[FIRST_LEAF : FIRST_LEAF + choices.rows, lane >> 6, None]
             values = choices.unpack(word >> np.uint64(lane & 63), 1)[0]
             reals = proposed.reals[lane, proposed.sources[lane]]
             self.best = Found(values, reals, float(ranks[lane]), float(scores.losses[lane]))
 
     def _challenge(self) -> None:
-        lanes = np.flatnonzero(self.rng.random(self.lanes) < self.heat.challenges)
+        lanes = np.flatnonzero(self.rng.random(self.lanes) < self.schedule.challenges)
         islands = np.searchsorted(self.firsts, lanes, "right") - 1
         rivals = self.firsts[islands] + self.rng.integers(self.sizes[islands])
         beaten = self.energies[rivals] < self.energies[lanes]
@@ -161,7 +171,8 @@ class Islands:
 
     def _restart_stalled(self) -> None:
         least = np.minimum.reduceat(self.energies, self.firsts)
-        gained = least < self.least - GAIN * self.heat.temperatures[0] * self.scales[self.firsts]
+        least_gain = GAIN * self.schedule.temperatures[0] * self.scales[self.firsts]
+        gained = least < self.least - least_gain
         self.least[gained], self.idle = least[gained], np.where(gained, 0, self.idle + 1)
         for island in np.flatnonzero(self.idle > self.patience):
             members = self.members[island]

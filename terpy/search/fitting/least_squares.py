@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from terpy.circuit.bits import Bits
-from terpy.circuit.ir import ZERO, Nodes
+from terpy.circuit.ir import ZERO, Floats, Nodes
 from terpy.circuit.kernels import subroutine
-from terpy.search.fitting.blocks import Blocks, Floats
+from terpy.search.fitting.blocks import Blocks
 from terpy.search.fitting.derivatives import differentiate, forget_derivatives
 from terpy.search.fitting.evaluation import count_faultless, dot, run_block, run_code, set_reals
 from terpy.search.fitting.loss_circuit import FIRST_RESIDUAL, Graph

@@ -7,14 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from terpy.circuit.bits import Bits
-from terpy.circuit.ir import Nodes
+from terpy.circuit.ir import Floats, Nodes
 from terpy.circuit.space import Space
 from terpy.circuit.vectors import BIT_LANES
 from terpy.data.examples import Examples
 from terpy.language.choices import open_reals
 from terpy.language.types import Real
 from terpy.search.expressions.chains import Chains, Lines
-from terpy.search.fitting.blocks import Floats
 from terpy.search.fitting.staleness import FILTER_WORDS
 from terpy.search.lanes import lay_out, random_candidates
 

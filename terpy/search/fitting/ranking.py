@@ -6,9 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from terpy.circuit.ir import Nodes
-from terpy.search.fitting.blocks import Floats
-from terpy.search.fitting.judge import Scores
+from terpy.circuit.ir import Floats, Nodes
+from terpy.search.fitting.lane_scorer import Scores
 
 PRODUCTION = 3.0
 """To name one production and its operands."""

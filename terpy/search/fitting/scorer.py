@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from terpy.circuit.ir import Nodes, as_nodes
+from terpy.circuit.ir import Floats, Nodes, as_nodes
 from terpy.circuit.space import Space
 from terpy.data.examples import Examples
 from terpy.language import grammars
 from terpy.runtime.budget import Budget
-from terpy.search.fitting.blocks import Floats, blocks_of, column_count, output_scales
-from terpy.search.fitting.judge import NO_POLISH, THOROUGH, Judge
+from terpy.search.fitting.blocks import blocks_of, column_count, output_scales
+from terpy.search.fitting.lane_scorer import NO_POLISH, THOROUGH, LaneScorer
 from terpy.search.fitting.least_squares import Effort
 from terpy.search.fitting.loss_circuit import LossCircuit
 from terpy.search.fitting.ranking import Ranking
@@ -31,8 +31,6 @@ MOST_SWEEPS, VISITS = 100, 3
 """Over constants that are too many to polish together. Each is in so many of a sweep's groups."""
 WITHIN = 0.99
 """Of the tolerance, which leaves room for the circuit's rounding."""
-GRACE = 1.0
-"""Seconds for making the best program plain, even if the time is out."""
 
 
 @dataclass(frozen=True)
@@ -66,11 +64,11 @@ class Scorer:
         """For each example, a loss up to which it is sure to be right."""
         bounds = len(self.space.layout.bounds)
         self.ranking = Ranking(count, observed, *((float(tolerated), bounds) if exact else ()))
-        self.judge = Judge(self.circuit, np.random.default_rng(0))
+        self.lanes = LaneScorer(self.circuit, np.random.default_rng(0))
 
     def __call__(self, values: Nodes, reals: Floats, effort: Effort = NO_POLISH) -> Scored:
         reals, errors = reals.copy(), np.full(self.blocks.hits.shape, np.inf)
-        scores = self.judge.alone(values, reals, self.blocks, effort, errors)
+        scores = self.lanes.alone(values, reals, self.blocks, effort, errors)
         program = self.space.program
         sizes = grammars.sizes(program, self.space.candidate(values)) if program.grammars else []
         loss, errors = float(scores.losses[0]), errors.ravel()[: len(self.examples)]
@@ -95,7 +93,7 @@ class Scorer:
 
     def of(self, program: LearnedProgram) -> Scored:
         """A program of the same task, at any capacity that this one can hold."""
-        candidate = grammars.carried(program.task.program, program.candidate, self.task.program)
+        candidate = program.candidate_for(self.task)
         first = len(candidate) - self.space.layout.reals.params
         values = self.space.values(candidate[:first])
         return self(values, np.array(candidate[first:], np.float64))
@@ -105,11 +103,7 @@ class Scorer:
 
     def finished(self, scored: Scored, budget: Budget) -> Scored:
         """With nothing arbitrary in it, and no more digits than the examples bear out."""
-        grace = Budget(GRACE)
-
-        def must_stop() -> bool:
-            return budget.stopped and grace.stopped
-
+        must_stop = budget.grace()
         # Carrying it over clears the slots that are not in use.
         best = self.of(self.program(scored))
         best = self.polish(best.values, best.reals, budget)

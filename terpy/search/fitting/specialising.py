@@ -10,10 +10,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from terpy.circuit.bits import Bits
-from terpy.circuit.ir import EXP, FIRST_LEAF, IS_FINITE, ONE, POSITIVE, SIGMOID, SQRT, ZERO, Nodes
+from terpy.circuit.ir import (
+    EXP,
+    FIRST_LEAF,
+    IS_FINITE,
+    ONE,
+    POSITIVE,
+    SIGMOID,
+    SQRT,
+    ZERO,
+    Floats,
+    Nodes,
+)
 from terpy.circuit.kernels import subroutine
 from terpy.circuit.vectors import aligned_rows
-from terpy.search.fitting.blocks import Floats
 from terpy.search.fitting.loss_circuit import FIRST_RESIDUAL, NO_GATE, Graph
 
 MOST_POLISHED = 48

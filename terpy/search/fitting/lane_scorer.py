@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from terpy.circuit.bits import Bits, random_state
-from terpy.circuit.ir import ZERO, Nodes, as_nodes
+from terpy.circuit.ir import ZERO, Floats, Nodes, as_nodes
 from terpy.circuit.kernels import real_kernel
 from terpy.circuit.tape import run
 from terpy.runtime import costs
-from terpy.search.fitting.blocks import Blocks, Floats
+from terpy.search.fitting.blocks import Blocks
 from terpy.search.fitting.boundaries import Sweep, move_boundary, new_sweep
 from terpy.search.fitting.evaluation import loss_of, set_reals
 from terpy.search.fitting.least_squares import Effort, Equations, new_equations, polish
@@ -63,8 +63,8 @@ class Scores(NamedTuple):
         return self.squares + self.misses
 
 
-class Judge:
-    """One thread's room to work in."""
+class LaneScorer:
+    """Scores a candidate in each lane. It holds buffers, so each thread needs its own."""
 
     def __init__(
         self,
@@ -86,11 +86,13 @@ class Judge:
         run(self.circuit.gates.code, self.bits)
         scores = Scores(*np.empty((2, lanes)), *np.empty((2, lanes), np.int32))
         errors = blocks.hits[:0] if errors is None else errors
-        room = self.small, self.equations, self.sweep, self.state
+        buffers = self.small, self.equations, self.sweep, self.state
         done = 0
         while done < lanes:
             self.interrupt()
-            done = _judge(graph, self.bits, trials, done, blocks, effort, *room, scores, errors)
+            done = _score_lanes(
+                graph, self.bits, trials, done, blocks, effort, *buffers, scores, errors
+            )
             self.work += costs.FITTED_CODE * int(self.small.counts[WORK])
         self.work += costs.NUMPY_CALLS + costs.BIT_TERM * len(self.circuit.gates.code) / 2
         self.work += costs.SPECIALISED_NODE * lanes * len(graph.gates)
@@ -113,7 +115,7 @@ class Judge:
 
 
 @real_kernel
-def _judge(
+def _score_lanes(
     graph: Graph,
     bits: Bits,
     trials: Trials,

@@ -20,53 +20,48 @@ MORE_LEVELS, FEWEST_FREE = 4, 2
 
 
 @dataclass(frozen=True)
-class Room:
+class SizedTask:
     task: Task
     known: KnownExamples
 
     def values(self, program: LearnedProgram) -> Nodes:
         """Of a program of the same task, at any size that this one can hold."""
-        candidate = grammars.carried(program.task.program, program.candidate, self.task.program)
+        candidate = program.candidate_for(self.task)
         return self.known.space.values(candidate)
 
     def program(self, values: Nodes) -> LearnedProgram:
         return LearnedProgram(self.task, self.known.space.candidate(values))
 
 
-class Rooms:
+class SizedTasks:
     """Each is built once."""
 
     def __init__(self, task: Task, examples: Examples, interrupt: Callable[[], None]) -> None:
         self.task, self.examples, self.interrupt = task, examples, interrupt
-        self.built: dict[Capacity, Room | LimitError] = {}
+        self.built: dict[Capacity, SizedTask | LimitError] = {}
 
-    def for_attempt(self, number: int, held: LearnedProgram | None) -> Room:
-        """With room for the `held` program, and as much more as the limits allow."""
-        needed = max(sizes(held), default=0) if held else 0
+    def for_attempt(self, number: int, held: LearnedProgram | None) -> SizedTask:
+        """With slots for the `held` program, and as many more as the limits allow."""
+        needed = max(held.sizes, default=0) if held else 0
         wanted = max(levels for first, levels in LEVELS.items() if first <= number)
         while wanted < needed + FEWEST_FREE:
             wanted += MORE_LEVELS
         for levels in range(min(wanted, limits.GRAMMAR_SIZE), needed, -MORE_LEVELS):
-            if isinstance(room := self._at(levels), Room):
-                return room
-        if isinstance(room := self._at(max(1, needed)), LimitError):
-            raise room
-        return room
+            if isinstance(sized := self._at(levels), SizedTask):
+                return sized
+        if isinstance(sized := self._at(max(1, needed)), LimitError):
+            raise sized
+        return sized
 
-    def _at(self, levels: int) -> Room | LimitError:
-        every = self.task.program.grammars
-        is_whole = all(each.limit is not None and each.limit <= levels for each in every)
-        if (capacity := Capacity(None if is_whole else levels)) not in self.built:
+    def _at(self, levels: int) -> SizedTask | LimitError:
+        capacity = Capacity(grammars.levels_within(self.task.program, levels))
+        if capacity not in self.built:
             try:
                 task = self.task.resized(capacity)
                 space = Space.of(task.lowered_for_search(self.interrupt))
-                self.built[capacity] = Room(
+                self.built[capacity] = SizedTask(
                     task, KnownExamples(space, self.examples, self.interrupt)
                 )
             except LimitError as error:
                 self.built[capacity] = error
         return self.built[capacity]
-
-
-def sizes(program: LearnedProgram) -> list[int]:
-    return grammars.sizes(program.task.program, program.candidate)
