@@ -15,10 +15,11 @@ from terpy.language.choices import values_of
 from terpy.language.diagnostics import LimitError, Source, Span
 from terpy.language.filling import filled_syntax
 from terpy.language.includes import with_settings
-from terpy.language.interpreter import Execute, Interpreter
+from terpy.language.interpreter import Interpreter
 from terpy.language.parser import parse_expression
 from terpy.language.printer import print_block, print_expression
 from terpy.language.productions import WHOLE, Capacity
+from terpy.language.runs import Execute
 from terpy.language.values import literal
 from terpy.runtime.overhead import uncharged, watch_kernels
 

@@ -1,26 +1,20 @@
 """The reference interpreter, which defines what a program means.
 
 Each node becomes a closure over its children's closures, once; a run then calls them with a dict
-of the variables.
+of the variables. Operations that need only their operands' values are in `primitives.py`.
 """
 
 from collections.abc import Callable, Sequence
-from functools import partial, reduce
+from functools import partial
 from itertools import chain
 
 from terpy.language import typed as t
 from terpy.language.diagnostics import Span
-from terpy.language.operators import (
-    FAULTS,
-    OPERATORS,
-    POSITIONS,
-    REDUCTIONS,
-    UNDEFINED,
-    NotFiniteError,
-    real_result,
-)
+from terpy.language.primitives import applied, fitted, formatted, reduced
 from terpy.language.runs import (
     RANDOM,
+    Evaluate,
+    Execute,
     Fault,
     Unmet,
     Variables,
@@ -31,24 +25,10 @@ from terpy.language.runs import (
     settled,
 )
 from terpy.language.types import (
-    Array,
-    Int,
-    List,
-    Real,
-    Type,
     Value,
     axes,
-    discrete_cell,
-    filled,
-    flatten,
     is_fixed,
-    needs_conversion,
-    to_text,
 )
-
-Evaluate = Callable[[Variables], Value]
-Execute = Callable[[Variables], tuple[Value] | None]
-"""Gives what a `return` returned, in a tuple; or None to go on."""
 
 
 class Interpreter:
@@ -81,9 +61,9 @@ class Interpreter:
                 unsorted = self.expression(node.array)
                 return lambda now: tuple(sorted(unsorted(now)))
             case t.Apply():
-                return self.apply(node)
+                return applied(node, *map(self.expression, node.operands))
             case t.Reduce():
-                return self.reduce(node)
+                return reduced(node, self.expression(node.array))
             case t.Select():
                 selector = self.expression(node.selector)
                 alternatives = [self.expression(item) for item in node.alternatives]
@@ -108,7 +88,7 @@ class Interpreter:
                 label = self.expression(node.label)
                 return lambda now: now[World].draw(pool, label(now))
             case t.Fit():
-                return self.fit(node)
+                return fitted(node, self.expression(node.value))
             case t.Lazy():
                 return self.lazy(node)
             case t.Force():
@@ -161,44 +141,6 @@ class Interpreter:
         first, stop = (self.expression(bound) if bound else lambda _: None for bound in node.bounds)
         return lambda now: array(now)[first(now) : stop(now) : step]
 
-    def apply(self, node: t.Apply) -> Evaluate:
-        is_on_reals = isinstance(node.type, Real)
-        function = _on_reals(node.operator, node.span) if is_on_reals else OPERATORS[node.operator]
-        left = self.expression(node.operands[0])
-        if len(node.operands) == 1:
-            return lambda now: function(left(now))
-        right = self.expression(node.operands[1])
-        if is_on_reals or node.operator not in FAULTS:
-            return lambda now: function(left(now), right(now))
-
-        def guarded(now: Variables) -> Value:
-            first, second = left(now), right(now)
-            try:
-                return function(first, second)
-            except UNDEFINED:
-                raise Fault(node.span, FAULTS[node.operator]) from None
-
-        return guarded
-
-    def reduce(self, node: t.Reduce) -> Evaluate:
-        array = self.expression(node.array)
-        if node.function == "len":
-            return lambda now: len(array(now))
-        if node.function in POSITIONS:
-            return partial(_position, node, array)
-        operator, empty = REDUCTIONS[node.function]
-        is_on_reals = isinstance(node.type, Real)
-        function = _on_reals(operator, node.span) if is_on_reals else OPERATORS[operator]
-
-        def folded(now: Variables) -> Value:
-            if cells := flatten(array(now)):
-                return reduce(function, cells)
-            if empty is None:
-                raise _empty(node)
-            return float(empty) if is_on_reals else empty
-
-        return folded
-
     def comprehension(self, node: t.Comprehension) -> Evaluate:
         symbol, over, item = node.symbol, self.expression(node.over), self.expression(node.item)
         if node.condition is None:
@@ -224,25 +166,6 @@ class Interpreter:
             return returned[0]
 
         return called
-
-    def fit(self, node: t.Fit) -> Evaluate:
-        value, fill = self.expression(node.value), node.fill
-        if node.converts:
-            given, convert = value, _conversion(node, node.value.type, node.type)
-            value = lambda now: convert(given(now))  # noqa: E731
-        if not node.checked:
-            return (lambda now: filled(value(now), fill)) if fill else value
-        kind = discrete_cell(node.type)
-        low, high, many = kind.low, kind.high, isinstance(node.value.type, Array)
-
-        def checked(now: Variables) -> Value:
-            stored = value(now)
-            for cell in flatten(stored) if many else (stored,):
-                if not low <= cell < high:
-                    raise Fault(node.span, f"{node.target} is {kind}, and cannot hold {int(cell)}")
-            return filled(stored, fill) if fill else stored
-
-        return checked
 
     def lazy(self, node: t.Lazy) -> Evaluate:
         for declaration in node.declarations:
@@ -381,57 +304,10 @@ class Interpreter:
         def piece(part: str | tuple[t.Expression, str]) -> Callable[[Variables], str]:
             if isinstance(part, str):
                 return lambda _: part
-            value, kind, style = self.expression(part[0]), part[0].type, part[1]
-            if isinstance(kind, Real):
-                return lambda now: format(value(now), style)
-            if isinstance(kind, Int) and (not kind.boolean or is_for_numbers(style)):
-                return lambda now: format(int(value(now)), style)
-            return lambda now: format(to_text(value(now), kind), style)
+            return formatted(self.expression(part[0]), part[0].type, part[1])
 
         pieces = [piece(part) for part in node.parts]
         return lambda now: now[World].print("".join(piece(now) for piece in pieces))
-
-
-def is_for_numbers(style: str) -> bool:
-    """Whether a format does more than align."""
-    return bool(style.strip("<>^0123456789"))
-
-
-def _on_reals(operator: str, span: Span) -> Callable[..., float]:
-    def guarded(*operands: float) -> float:
-        try:
-            return real_result(operator, *operands)
-        except NotFiniteError as error:
-            raise Fault(span, str(error)) from None
-
-    return guarded
-
-
-def _conversion(node: t.Fit, given: Type, wanted: Type) -> Callable[[Value], Value]:
-    """Makes reals of integers, and checks lengths."""
-    if not isinstance(given, Array) or not isinstance(wanted, Array):
-        return float
-    least, has_inner = wanted.length * is_fixed(wanted), needs_conversion(given.item, wanted.item)
-    item = _conversion(node, given.item, wanted.item)
-
-    def convert(items: Value) -> Value:
-        if not least <= len(items) <= wanted.length:
-            reason = f"{node.target} is {node.type}, and cannot hold a length of {len(items)}"
-            raise Fault(node.span, reason)
-        return tuple(map(item, items)) if has_inner else items
-
-    return convert
-
-
-def _position(node: t.Reduce, array: Evaluate, now: Variables) -> Value:
-    if items := array(now):
-        return items.index(POSITIONS[node.function](items))
-    raise _empty(node)
-
-
-def _empty(node: t.Reduce) -> Fault:
-    noun = "list" if isinstance(node.array.type, List) else "array"
-    return Fault(node.span, f"{node.function} of an empty {noun}")
 
 
 def _fail(node: t.Fail, _: Variables) -> None:

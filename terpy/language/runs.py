@@ -24,6 +24,9 @@ from terpy.language.types import (
 )
 
 Variables = dict[Any, Value]
+Evaluate = Callable[[Variables], Value]
+Execute = Callable[[Variables], tuple[Value] | None]
+"""Gives what a `return` returned, in a tuple; or None to go on."""
 
 RANDOM = "random on line"
 """How the purpose of a `random` starts. That of an input's cell is its name."""

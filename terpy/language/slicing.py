@@ -15,9 +15,9 @@ from operator import getitem
 from typing import TypeAlias, cast
 
 from terpy.language import typed as t
-from terpy.language.interpreter import Evaluate, Execute, Interpreter
+from terpy.language.interpreter import Interpreter
 from terpy.language.risks import Risks, indexes_list, returns_in, steers
-from terpy.language.runs import Variables, replaced, settled
+from terpy.language.runs import Evaluate, Execute, Variables, replaced, settled
 from terpy.language.types import Value, has_list, shape
 
 Path = tuple[int, ...]

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from terpy.language import typed as t
-from terpy.language.interpreter import Execute, Interpreter
-from terpy.language.runs import Variables
+from terpy.language.interpreter import Interpreter
+from terpy.language.runs import Execute, Variables
 from terpy.language.types import to_text
 
 

@@ -12,8 +12,7 @@ import torch
 from terpy.data.examples import Examples, unobserved
 from terpy.errors import TerpyError
 from terpy.language import typed as t
-from terpy.language.interpreter import Execute
-from terpy.language.runs import Fault, Variables, World
+from terpy.language.runs import Execute, Fault, Variables, World
 from terpy.language.types import Value, is_discrete, is_tensor, to_python
 from terpy.relaxed.module import TaskModule
 from terpy.relaxed.networks import Call, Networks, Reader

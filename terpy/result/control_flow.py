@@ -8,8 +8,7 @@ import networkx as nx
 
 from terpy.data.examples import Examples
 from terpy.language import typed as t
-from terpy.language.interpreter import Execute
-from terpy.language.runs import Variables
+from terpy.language.runs import Execute, Variables
 from terpy.language.slicing import CellSet, Part, Slicer, parts_in
 from terpy.language.types import Value
 from terpy.result.listing import shown_lines

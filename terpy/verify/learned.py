@@ -19,9 +19,9 @@ from terpy.language import grammars
 from terpy.language import typed as t
 from terpy.language.choices import open_cells, open_counts, open_reals, values_of
 from terpy.language.filling import filled_source
-from terpy.language.interpreter import Execute, Interpreter
+from terpy.language.interpreter import Interpreter
 from terpy.language.productions import Capacity
-from terpy.language.runs import Fault, World, settled, start
+from terpy.language.runs import Execute, Fault, World, settled, start
 from terpy.language.types import Value, has_list, is_tensor, to_python
 from terpy.runtime import costs
 from terpy.runtime.budget import Budget, Cause, StoppedError

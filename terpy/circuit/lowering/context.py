@@ -12,7 +12,7 @@ from terpy.circuit.lowering.means import Means
 from terpy.circuit.lowering.padded import Padded, sized
 from terpy.language import typed as t
 from terpy.language.diagnostics import Span
-from terpy.language.interpreter import Evaluate
+from terpy.language.runs import Evaluate
 from terpy.language.types import Value
 
 Site = tuple[Span, int]

@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 from terpy.circuit.lowering.interruption import STRIDE, Interrupt, interruptible
 from terpy.language import typed as t
-from terpy.language.interpreter import Evaluate, Execute, Interpreter
-from terpy.language.runs import Variables
+from terpy.language.interpreter import Interpreter
+from terpy.language.runs import Evaluate, Execute, Variables
 from terpy.language.types import Value, cell_count
 
 LARGE_ARRAY = 256

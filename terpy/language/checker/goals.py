@@ -8,7 +8,7 @@ from terpy.language.checker.context import Context, Frame, Mode
 from terpy.language.checker.conversions import as_real
 from terpy.language.checker.declarations import given_value
 from terpy.language.diagnostics import mistake
-from terpy.language.interpreter import is_for_numbers
+from terpy.language.primitives import is_for_numbers
 from terpy.language.types import Int, Real, Value
 
 

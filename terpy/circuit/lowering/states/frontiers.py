@@ -9,8 +9,7 @@ from terpy.circuit.lowering.distributions import check_size
 from terpy.circuit.lowering.states.liveness import NOTHING, Live, Liveness
 from terpy.circuit.lowering.states.splitting import SplittingInterpreter
 from terpy.language import typed as t
-from terpy.language.interpreter import Evaluate
-from terpy.language.runs import Fault, Variables
+from terpy.language.runs import Evaluate, Fault, Variables
 from terpy.language.types import Value, cell_count
 
 STATE_STEPS = 20

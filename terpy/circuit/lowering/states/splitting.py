@@ -11,8 +11,8 @@ from terpy.circuit.lowering.encoding import KNOWN, Cell, Outcome
 from terpy.circuit.lowering.interruption import STRIDE
 from terpy.language import typed as t
 from terpy.language.diagnostics import too_large
-from terpy.language.interpreter import Evaluate, Execute, Interpreter
-from terpy.language.runs import Variables
+from terpy.language.interpreter import Interpreter
+from terpy.language.runs import Evaluate, Execute, Variables
 from terpy.language.types import Array, Discrete, Value, flatten, shape
 
 MOST_STEPS = 40_000_000

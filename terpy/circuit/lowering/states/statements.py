@@ -17,8 +17,7 @@ from terpy.circuit.lowering.states.frontiers import (
 )
 from terpy.circuit.lowering.states.liveness import Live
 from terpy.language import typed as t
-from terpy.language.interpreter import Evaluate
-from terpy.language.runs import Variables
+from terpy.language.runs import Evaluate, Variables
 from terpy.language.types import Array
 
 VISIT_STEPS = 100
