@@ -24,6 +24,7 @@ from terpy.circuit.vectors import (
     load,
     plus,
     reciprocal,
+    run_tile,
     store,
     swap_float_mode,
     times,
@@ -36,12 +37,17 @@ class Tape:
 
     A row is used again once its node is dead, which keeps the work in the nearest caches. The
     constants and the leaves keep the first rows.
+
+    In floats, a tile of nodes may be one instruction: minus their number; how many of each node's
+    terms have an operand that all share, and how many do not; for each shared term, that operand's
+    row and each node's other row; for each other term, each node's two rows; and the nodes' rows.
     """
 
     code: Nodes
     rows: int
     roots: Nodes
     has_functions: bool
+    has_tiles: bool = False
 
     @classmethod
     def of(cls, circuit: Circuit) -> "Tape":
@@ -71,7 +77,9 @@ class Tape:
     ) -> None:
         """Work out `roots[:, first:stop]` in this workspace. In bits, every function is true."""
         reals = rows if self.has_functions and rows.dtype != np.uint64 else None
-        _evaluate(self.code, self.roots, rows, reals, leaves, roots, first, stop)
+        _evaluate(
+            self.code, self.roots, rows, reals, self.has_tiles or None, leaves, roots, first, stop
+        )
 
 
 @kernel
@@ -101,15 +109,21 @@ def _allocate(
 
 
 @kernel
-def run(code: Nodes, rows: NDArray[Any], reals: NDArray[Any] | None = None) -> None:
+def run(
+    code: Nodes, rows: NDArray[Any], reals: NDArray[Any] | None = None, tiles: bool | None = None
+) -> None:
     """Evaluate one block of lanes whose leaves are in place.
 
-    A tape with functions needs `rows` again as `reals`. Without it, Numba does not compile them.
+    A tape with functions needs `rows` again as `reals`, and one with tiles needs `tiles`. Without
+    them, Numba compiles neither.
     """
     # Unsigned positions spare each load Numba's test for a negative index.
     one, two, three, four = np.uint64(1), np.uint64(2), np.uint64(3), np.uint64(4)
     at, length = np.uint64(0), np.uint64(len(code))
     while at < length:
+        if tiles is not None and code[at] < 0:
+            at = run_tile(code, at, rows)
+            continue
         target, end = code[at + one], at + two + two * np.uint64(code[at])
         first, second = load(rows, code[at + two]), code[at + three]
         at += four
@@ -134,6 +148,7 @@ def _evaluate(
     root_rows: Nodes,
     rows: NDArray[Any],
     reals: NDArray[Any] | None,
+    tiles: bool | None,
     leaves: NDArray[Any],
     roots: NDArray[Any],
     first: int,
@@ -145,7 +160,9 @@ def _evaluate(
         for leaf in range(len(leaves)):
             for lane in range(width):
                 rows[FIRST_LEAF + leaf, lane] = leaves[leaf, offset + lane]
-        if reals is None:
+        if tiles is not None:
+            run(code, rows, None, True)
+        elif reals is None:
             run(code, rows)
         else:
             run(code, rows, reals)

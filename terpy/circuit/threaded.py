@@ -8,6 +8,7 @@ from torch import Tensor
 
 from terpy.circuit.ir import Circuit
 from terpy.circuit.tape import Tape
+from terpy.circuit.tiles import tiled_tape
 from terpy.circuit.vectors import FLOAT_LANES
 
 WORTH_A_THREAD = 200_000
@@ -15,10 +16,11 @@ WORTH_A_THREAD = 200_000
 
 
 class ThreadedEvaluator:
-    """Uses as many threads as torch does."""
+    """Uses as many threads as torch does. Roots past the first `outputs` are their gradient."""
 
-    def __init__(self, circuit: Circuit) -> None:
-        self.tape = Tape.of(circuit)
+    def __init__(self, circuit: Circuit, outputs: int | None = None) -> None:
+        # Functions of reals take most of the time, and mostly in float64, which no tile holds.
+        self.tape = Tape.of(circuit) if circuit.has_functions else tiled_tape(circuit, outputs)
         self.terms = circuit.terms
         self.local = threading.local()
 

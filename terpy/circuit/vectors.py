@@ -20,6 +20,8 @@ from terpy.circuit.ir import TINY
 FLOAT_LANES = 32
 WORDS = 8
 BIT_LANES = 64 * WORDS
+LARGEST_TILE = 8
+"""The sums of so many nodes fit in the registers of AVX-512."""
 ALIGNMENT = 64
 FLUSH_DENORMALS = 0x8040
 
@@ -96,6 +98,55 @@ def plus(_: Any, left: Any, right: Any) -> Any:
         return builder.fadd(*given, flags=["contract"]) if left.floating else builder.or_(*given)
 
     return left(left, right), generate
+
+
+@_intrinsic
+def run_tile(_: Any, code: Any, at: Any, rows: Any) -> Any:
+    """Run the tile of floats at `code[at]`, and give the position after it. See `Tape`.
+
+    Each size has its own code, since only then can its sums stay in registers.
+    """
+
+    def generate(context: Any, builder: Any, _: Any, given: Any) -> Any:
+        words = context.make_array(code)(context, builder, given[0]).data
+        cursor = cgutils.alloca_once_value(builder, given[1])
+
+        def take() -> Any:
+            position = builder.load(cursor)
+            builder.store(builder.add(position, position.type(1)), cursor)
+            return builder.sext(builder.load(builder.gep(words, [position])), position.type)
+
+        def address() -> Any:
+            return _address(context, builder, rows, given[2], take())
+
+        def operand() -> Any:
+            return builder.load(address(), align=ALIGNMENT)
+
+        def add(total: Any, left: Any, right: Any) -> None:
+            product = builder.fmul(left, right, flags=["contract"])
+            builder.store(builder.fadd(builder.load(total), product, flags=["contract"]), total)
+
+        size, shared, own = builder.neg(take()), take(), take()
+        done, zero = builder.append_basic_block(), ir.Constant(VECTORS[rows.dtype], None)
+        cases = builder.switch(size, done)
+        for nodes in range(2, LARGEST_TILE + 1):
+            builder.position_at_end(builder.append_basic_block())
+            cases.add_case(nodes, builder.block)
+            totals = [cgutils.alloca_once_value(builder, zero) for _ in range(nodes)]
+            with cgutils.for_range(builder, shared):
+                common = operand()
+                for total in totals:
+                    add(total, common, operand())
+            with cgutils.for_range(builder, own):
+                for total in totals:
+                    add(total, operand(), operand())
+            for total in totals:
+                builder.store(builder.load(total), address(), align=ALIGNMENT)
+            builder.branch(done)
+        builder.position_at_end(done)
+        return builder.load(cursor)
+
+    return types.uint64(code, types.uint64, rows), generate
 
 
 @_intrinsic

@@ -1,0 +1,81 @@
+"""The scheduled and tiled tape gives what the plain evaluators give."""
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import terpy
+from terpy.circuit.copying import copies
+from terpy.circuit.derivative import with_gradient
+from terpy.circuit.ir import FIRST_LEAF, RECIPROCAL, RECIPROCAL_SLOPE, Circuit, as_nodes
+from terpy.circuit.scheduling import COMPARED, NEIGHBOURS, scheduled
+from terpy.circuit.tape import Tape
+from terpy.circuit.tiles import tiled_tape
+from terpy.circuit.vectors import LARGEST_TILE
+from tests.circuit.test_functions import circuit_of, in_torch
+
+LEAVES = 12
+
+
+def family(rng, known, size, terms, shared):
+    """`size` nodes that read the first `known`, with one operand for all in `shared` terms."""
+    sides = rng.integers(known, size=(size, terms, 2))
+    common = rng.permutation(terms)[:shared]
+    sides[:, common, 0] = sides[0, common, 0]
+    return rng.permuted(sides, axis=2).tolist()
+
+
+def whole_leaves(rng, lanes):
+    """Small sums of these are exact in any order."""
+    return rng.integers(-2, 3, (LEAVES, lanes)).astype(np.float32)
+
+
+@pytest.mark.parametrize("size", range(2, LARGEST_TILE + 1))
+@pytest.mark.parametrize(("terms", "shared"), [(1, 1), (5, 3), (2 * COMPARED, COMPARED + 9)])
+def test_nodes_with_operands_in_common_are_one_instruction(size, terms, shared):
+    rng, first = np.random.default_rng(size), FIRST_LEAF + LEAVES
+    nodes = family(rng, first, size, terms, shared)
+    circuit, leaves = circuit_of(LEAVES, nodes, first + np.arange(size)), whole_leaves(rng, 40)
+    tape = tiled_tape(circuit)
+    assert tape.code[0] == -size and tape.code[1] >= shared
+    np.testing.assert_array_equal(tape(leaves), Tape.of(circuit)(leaves))
+
+
+shapes = st.tuples(st.integers(1, NEIGHBOURS + 9), st.integers(0, 4), st.integers(0, 4))
+
+
+@settings(max_examples=150, deadline=None, derandomize=True)
+@given(st.lists(shapes, min_size=1, max_size=4), st.integers(0, 2**32), st.integers(0, 9))
+def test_tiles_change_no_root(families, seed, outputs):
+    rng, nodes = np.random.default_rng(seed), []
+    for size, terms, shared in families:
+        known = FIRST_LEAF + LEAVES + len(nodes)
+        if terms:
+            nodes += family(rng, known, size, terms, shared)
+        else:
+            marks = rng.choice([RECIPROCAL, RECIPROCAL_SLOPE], size)
+            nodes += [[(rng.integers(FIRST_LEAF, FIRST_LEAF + 2), mark)] for mark in marks]
+    roots = rng.integers(FIRST_LEAF + LEAVES + len(nodes), size=30)
+    circuit = circuit_of(LEAVES, nodes, roots)
+    scheduled(circuit, outputs)[0].verify()
+    leaves = rng.uniform(0.7, 1, (LEAVES, 33)).astype(np.float32)
+    exact = in_torch(circuit, torch.from_numpy(leaves).double())
+    np.testing.assert_allclose(tiled_tape(circuit, outputs)(leaves), exact, 1e-3, 1e-3)
+
+
+def test_a_circuit_may_have_no_inner_node():
+    circuit = Circuit(1, *map(as_nodes, ([0], [], [], [2, 1])))
+    assert tiled_tape(circuit)(np.float32([[3]])).tolist() == [[3], [1]]
+
+
+def test_each_examples_gradient_is_taken_before_the_next_example():
+    template, examples = terpy.load("block_decrement").lowered().circuit, 4
+    bindings = FIRST_LEAF + np.arange(examples * template.leaves).reshape(examples, -1)
+    forward = copies(template, bindings.size, as_nodes(bindings))
+    circuit = with_gradient(forward, logarithmic=True)
+    tape, plain = tiled_tape(circuit, len(forward.roots)), Tape.of(circuit)
+    assert tape.rows < 0.7 * plain.rows
+    leaves = np.random.default_rng(0).uniform(0.1, 0.2, (circuit.leaves, 5)).astype(np.float32)
+    np.testing.assert_allclose(tape(leaves), plain(leaves), 1e-3, 1e-5)
