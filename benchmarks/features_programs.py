@@ -73,8 +73,8 @@ def wide_module(_: Path, times: int) -> Case:
 
 def inferring(inference: str) -> Callable[[Path, int], Case]:
     def case(_: Path, times: int) -> Case:
-        model = terpy.parse(RUNNING_SUM, N=4 * times).module(restarts=1, inference=inference)
-        logits = torch.randn(32, 4 * times, 10, generator=torch.manual_seed(0), requires_grad=True)
+        model = terpy.parse(RUNNING_SUM, N=20 * times).module(restarts=1, inference=inference)
+        logits = torch.randn(32, 20 * times, 10, generator=torch.manual_seed(0), requires_grad=True)
         y = torch.full([32], 9)
         return lambda: model.log_prob({"x": logits.softmax(-1), "y": y}).sum().backward(), ""
 
@@ -125,7 +125,7 @@ CASES = {
     "explain 16 rounds": explaining,
     **{f"explain: {name} a list of 20": listing(body) for name, body in LISTS.items()},
     "a module on `int(410)`": wide_module,
-    **{f"{kind} `log_prob` of 4 digits": inferring(kind) for kind in ("exact", "sampled")},
+    **{f"{kind} `log_prob` of 20 digits": inferring(kind) for kind in ("exact", "sampled")},
     "sample 10,000": sampling,
     "run 10,000 examples": running,
     "test on 10,000 examples": testing,

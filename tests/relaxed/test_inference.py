@@ -274,6 +274,30 @@ def test_exact_inference_can_go_over_the_choices_too():
     torch.testing.assert_close(model(a=FAIR, b=FAIR)["y"][:, 0, 1], 0.25 + 0.25 * p)
 
 
+def test_a_long_run_of_a_machine_is_exact_by_its_states(monkeypatch):
+    monkeypatch.setattr("terpy.circuit.inference.diagrams.MOST_DIAGRAMS", 500)
+    task = terpy.parse("""
+input x: tensor(10)[30]
+output y: int(9)
+net read: tensor(10) -> int(10)
+let digits = [read(each) for each in x]
+y = 0
+for digit in reversed(digits):
+    if digit > y // 2: y = (y + digit) % 10
+""")
+    x = torch.randn(30, 10, dtype=torch.float64, generator=torch.Generator().manual_seed(0))
+    forward = torch.eye(9, dtype=torch.float64)[0]
+    for chances in x.flip(0).softmax(-1):
+        after = torch.zeros(10, dtype=torch.float64)
+        for y, digit in product(range(9), range(10)):
+            after[(y + digit) % 10 if digit > y // 2 else y] += forward[y] * chances[digit]
+        forward = after[:9]
+    model = task.module(restarts=1, nets={"read": nn.Identity()}, inference="exact").double()
+    torch.testing.assert_close(model(x=x[None])["y"][0, 0], forward / forward.sum())
+    found = model.log_prob({"x": x.expand(2, -1, -1), "y": [4, -1]})[0]
+    torch.testing.assert_close(found, torch.stack([forward[4], forward.sum()]).log())
+
+
 @pytest.fixture
 def small_budget(monkeypatch):
     monkeypatch.setattr("terpy.circuit.inference.diagrams.MOST_DIAGRAMS", 500)

@@ -1,6 +1,7 @@
 """What can be asked of a program, as Boolean circuits whose roots' means are the answers."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -13,6 +14,7 @@ from terpy.circuit.copying import copies
 from terpy.circuit.inference.diagrams import MOST_STEPS, TooLargeError
 from terpy.circuit.inference.exact import by_first_use, level_spans, means, ranks
 from terpy.circuit.inference.splitting import MOST_CASES, MOST_COPIED, Split, split
+from terpy.circuit.inference.states import by_states
 from terpy.circuit.ir import FIRST_LEAF, ONE, ZERO, Circuit, Nodes, as_nodes
 from terpy.circuit.lowering import Endings, Lowered
 from terpy.circuit.one_hot import OneHot
@@ -33,6 +35,8 @@ class Query:
     circuit: Circuit
     variables: OneHot
     levels: Nodes
+    observed: NDArray[np.integer] | None = None
+    """As `Queries.joint` was given it; None for the marginals."""
 
 
 class Queries:
@@ -46,7 +50,7 @@ class Queries:
     def __init__(
         self, lowered: Lowered, candidate: ArrayLike | None, uncertain: Sequence[int] | None = ()
     ) -> None:
-        self.lowered, layout = lowered, lowered.layout
+        self.lowered, self.candidate, layout = lowered, candidate, lowered.layout
         choices = layout.choices if candidate is None else OneHot([])
         discrete = OneHot(
             np.concatenate([choices.sizes, layout.inputs.sizes, layout.readings.sizes])
@@ -136,9 +140,8 @@ class Queries:
             circuit, np.append(agree, names[self.roots.faultless]), heights
         )
         variables = OneHot(np.append(self.variables.sizes, targets.sizes))
-        return Query(
-            replace(circuit, roots=root), variables, ranks(np.append(self.levels, tops + 0.5))
-        )
+        levels = ranks(np.append(self.levels, tops + 0.5))
+        return Query(replace(circuit, roots=root), variables, levels, observed)
 
     def _marginals_of(self, endings: Endings) -> Query:
         """Endings exclude each other and every fault, so each root is only a sum of some."""
@@ -172,7 +175,7 @@ class Queries:
         circuit, root = extended(circuit, agree, names[self.became[endings.chances]], [len(agree)])
         variables = OneHot(np.append(self.variables.sizes, targets.sizes))
         levels = as_nodes(np.append(self.levels, self.variables.cells + np.arange(targets.cells)))
-        return Query(replace(circuit, roots=root), variables, levels)
+        return Query(replace(circuit, roots=root), variables, levels, observed)
 
     def target_rows(
         self, observed: NDArray[np.integer], values: NDArray[Any], blanks: NDArray[Any]
@@ -184,6 +187,17 @@ class Queries:
 
     def exact(self, query: Query) -> Circuit:
         """A circuit for the means of the query's roots, or a refusal that names the costly line."""
+        try:
+            return self._within_budget(query)
+        except LimitError:
+            if lowered := by_states(self.lowered):
+                other, observed = Queries(lowered, self.candidate), query.observed
+                with suppress(LimitError):
+                    same = other.marginals if observed is None else other.joint(observed)
+                    return other._within_budget(same)
+            raise
+
+    def _within_budget(self, query: Query) -> Circuit:
         try:
             circuit = means(query.circuit, query.variables, query.levels)
         except TooLargeError as error:
