@@ -12,7 +12,7 @@ import torch
 from openpyxl import Workbook
 
 import terpy
-from terpy.circuit.representation import COMPACT, ONE_HOT, WIDE
+from terpy.circuit.representation import COMPACT, ONE_HOT, WIDE, for_module
 from terpy.circuit.space import Space
 from terpy.data.readers import read_examples
 from terpy.data.writers import examples_destination, records, write_examples
@@ -341,3 +341,10 @@ def test_a_spreadsheets_short_form_with_no_point_is_refused():
     program = solved("input a: int(2 ** 40)\noutput y: bool\ny = a > 5\nspec: y = a > 5").program
     with pytest.raises(terpy.DataError, match="digit"):
         program(a="1E+11")
+
+
+@pytest.mark.parametrize(("fixed", "is_tried"), [({}, False), ({"p": 5}, True)])
+def test_one_hot_is_not_tried_where_the_leaves_show_too_many_pairs(fixed, is_tried):
+    text = "input a: int(4096)\nparam p: int(4096)\noutput y: bool\ny = a + p < a - p"
+    tried = for_module(terpy.parse(text, **fixed).program)
+    assert (not next(tried).binary) == is_tried

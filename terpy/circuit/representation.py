@@ -55,7 +55,8 @@ def role_of(unknown: t.Unknown) -> LeafRole:
 
 def for_module(program: t.Program) -> Iterator[Representation]:
     """Those to try, in order."""
-    if not (wide := _has_wide_leaves(program) or _has_dear_slots(program)):
+    wide = _has_wide_leaves(program) or _has_dear_slots(program)
+    if not wide and _pairs_of_leaves(program) <= limits.TERMS:
         yield ONE_HOT
     if wide or _most_pairs(program) > WIDE.most_pairs:
         yield WIDE
@@ -99,6 +100,21 @@ def _most_pairs(program: t.Program) -> float:
         return math.inf
     roots = (root for root in (program.body, program.spec, program.cost) if root)
     return max(_pairs(node) for root in roots for node in t.walk(root))
+
+
+def _pairs_of_leaves(program: t.Program) -> float:
+    """Of the operators on two inputs or unknowns, which do take every value of their types.
+
+    One-hot, each pair is a term, and finding out that way that there are too many takes seconds.
+    """
+    leaves = {*program.inputs, *(each.symbol for each in program.unknowns if None in each.fixed)}
+    found = {}
+    for node in t.walk(program.body):
+        match node:
+            case t.Apply(operands=(t.Read(symbol=a), t.Read(symbol=b))):
+                if len({a, b} & leaves) == 2:
+                    found[node.operator, a, b] = _pairs(node)
+    return sum(found.values())
 
 
 def _pairs(node: t.Node) -> float:
