@@ -12,7 +12,7 @@ from terpy.verify.learned import LearnedProgram
 from terpy.verify.verifier import Verifier, scored
 
 TRIAL_DRAWS = 4096
-GRACE = 2.0
+GRACE = 0.5
 """Seconds for refuting the best program, once the time is out."""
 
 
@@ -28,10 +28,12 @@ def fitted(verifier: Verifier, options: FitOptions) -> tuple[LearnedProgram, Evi
                 if not (evidence := verifier.verify(program := fit.program())).cut_short:
                     return program, evidence
             elif fit.is_finished and fit.may_fit:
-                program = fit.program()
-                if wrong := _counterexamples(verifier, program, fit.examples):
+                evidence = verifier.verify(program := fit.program())
+                # With no spec, a program that fits has just been run on every known example.
+                is_settled = evidence.fits and not data.has_spec
+                if not is_settled and (wrong := _counterexamples(verifier, program, fit.examples)):
                     fit.add(wrong)
-                elif (evidence := verifier.verify(program)).fits and not evidence.cut_short:
+                elif evidence.fits and not evidence.cut_short:
                     return program, evidence
     if fit is None:
         program = LearnedProgram.plainest(task)
