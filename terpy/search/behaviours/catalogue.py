@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -43,6 +44,8 @@ class Catalogue:
         self.sources = {first.source}
         self.work = 0.0
         """Of all the offers so far."""
+        # Every pair of programs is told apart, but mostly by the same few probes.
+        self._probe, self._end = cache(lambda row: self.probes[[row]]), cache(_end)
 
     def offer(
         self, verifier: Verifier, values: Nodes, method: str, witnesses: Sequence[Examples] = ()
@@ -85,7 +88,7 @@ class Catalogue:
                 return None
             both_run = (signature[:, 0] != FAULTS) & (other[:, 0] != FAULTS)
             rows.append(int(np.argmax(differs * (1 + both_run))))
-        return [self.probes[[row]] for row in reversed(rows)]
+        return list(map(self._probe, reversed(rows)))
 
     def _tidied(self, verifier: Verifier, check: Check, signature: Signature) -> Check:
         def is_alike(values: Nodes) -> bool:
@@ -110,23 +113,30 @@ class Catalogue:
         if not evidence.fits:
             return
         evidence = replace(evidence, least_cost=first.least_cost, function=first.function)
-        pairs = zip(self.results, witnesses, strict=not self.is_puzzle)
-        differences = [_difference(program, other.program, example) for other, example in pairs]
+        for other, example in zip(self.results, witnesses, strict=not self.is_puzzle):
+            # The reference interpreter has the last word.
+            if self._end(program, example)[0] == self._end(other.program, example)[0]:
+                raise RuntimeError("a bug in terpy: two programs differ on the circuit alone")
+        difference = self._difference(program, witnesses[0]) if witnesses else None
         result = reported(verifier, program, evidence, method)
-        self.results.append(replace(result, difference=next(iter(differences), None)))
+        self.results.append(replace(result, difference=difference))
         self.signatures.append(signature)
         self.sources.add(program.source)
 
+    def _difference(self, program: LearnedProgram, example: Examples) -> dict[str, Any]:
+        """From the first program."""
+        got, fault = self._end(program, example)
+        first, first_fault = self._end(self.results[0].program, example)
+        return {
+            "inputs": next(records(example, self.task.program.inputs)),
+            "got": got,
+            **({"fault": fault} if fault else {}),
+            "first": first,
+            **({"first_fault": first_fault} if first_fault else {}),
+        }
 
-def _difference(this: LearnedProgram, first: LearnedProgram, example: Examples) -> dict[str, Any]:
-    """The reference interpreter has the last word."""
-    found: dict[str, Any] = {"inputs": next(records(example, this.task.program.inputs))}
-    for program, outputs, fault in ((this, "got", "fault"), (first, "first", "first_fault")):
-        (end,) = program.run(example)
-        if isinstance(end, Fault):
-            found |= {outputs: None, fault: str(end)}
-        else:
-            found[outputs] = program.named(end)
-    if found["got"] == found["first"]:
-        raise RuntimeError("a bug in terpy: two programs differ on the circuit, but not when run")
-    return found
+
+def _end(program: LearnedProgram, example: Examples) -> tuple[dict[str, Any] | None, str]:
+    """The outputs, or else the fault."""
+    (end,) = program.run(example)
+    return (None, str(end)) if isinstance(end, Fault) else (program.named(end), "")
