@@ -9,6 +9,7 @@ import terpy.task
 from terpy.errors import DataError, TerpyError, did_you_mean
 from terpy.files import read_text
 from terpy.language.diagnostics import mistake
+from terpy.language.garbage import uncollected
 from terpy.language.includes import write_out
 from terpy.language.parser import parse_file
 from terpy.language.resources import SHIPPED
@@ -75,6 +76,7 @@ def find_task(name: str | PathLike[str]) -> Path:
     raise TerpyError(f"'{name}' is neither a file nor a shipped task; {hint}")
 
 
+@uncollected()
 def load(name: str | PathLike[str], /, **settings: Any) -> Task:
     """Load a task from a path, or a shipped one by name. Settings act as `--set` does.
 
@@ -93,12 +95,14 @@ def load(name: str | PathLike[str], /, **settings: Any) -> Task:
     return Task(path.stem, block, settings, files)
 
 
+@uncollected()
 def parse(text: str, /, **settings: Any) -> Task:
     """Make a task from source text. Files that it names are looked up in the current folder."""
     block, files = write_out(parse_file(text, "<text>"), Path())
     return Task("task", block, settings, files)
 
 
+@uncollected()
 def parse_saved(text: str, name: str, settings: Mapping[str, Any]) -> Task:
     """Make a task from the source in a saved model, which may name no file."""
     block, _ = write_out(parse_file(text, f"<{name}>"), None)

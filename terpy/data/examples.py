@@ -24,7 +24,6 @@ from terpy.language.types import (
     is_discrete,
     is_real,
     is_tensor,
-    nest,
     shape,
 )
 
@@ -92,16 +91,17 @@ class Examples:
         """For each example, the row of the first that is the same in these columns."""
         parts = [self.cells(symbols), np.zeros(self.count, np.int32)]
         if (reals := self.reals(symbols)).size:
-            # Equal reals get equal bits: adding 0 turns -0.0 into 0.0, and no real is infinite.
-            parts.append(np.nan_to_num(reals + 0.0, nan=np.inf).view(np.int64))
-        cells = np.column_stack(parts)
+            # Equal reals get equal bits: -0.0 becomes 0.0, and NaN infinity, which no real is.
+            reals += 0.0
+            parts.append(np.fmin(reals, np.inf, out=reals).view(np.int64))
+        cells = np.ascontiguousarray(np.column_stack(parts))
+        keys: Iterable[object]
         if cells.dtype == object:
-            seen: dict[tuple[int, ...], int] = {}
             keys = map(tuple, cells.tolist())
-            return np.fromiter(map(seen.setdefault, keys, range(self.count)), np.intp, self.count)
-        rows = np.ascontiguousarray(cells).view(f"V{cells.itemsize * cells.shape[1]}")
-        _, firsts, inverse = np.unique(rows.ravel(), return_index=True, return_inverse=True)
-        return firsts[inverse]
+        else:
+            keys = cells.view(f"V{cells.itemsize * cells.shape[1]}").ravel().tolist()
+        seen: dict[object, int] = {}
+        return np.fromiter(map(seen.setdefault, keys, range(self.count)), np.intp, self.count)
 
     def distinct(self, symbols: Sequence[t.Symbol]) -> "Examples":
         return self[np.flatnonzero(self.groups(symbols) == np.arange(self.count))]
@@ -117,7 +117,10 @@ class Examples:
         else:
             cells += discrete_cell(field.type).low
             cells[column == UNOBSERVED] = None
-        return [nest(row, lengths) for row in cells.tolist()]
+        values: list[Value] = cells.ravel().tolist()
+        for length in reversed(lengths):
+            values = list(zip(*[iter(values)] * length, strict=True))
+        return values
 
 
 NO_EXAMPLES = Examples({}, 0)

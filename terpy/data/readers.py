@@ -19,6 +19,7 @@ from terpy.data.raw_columns import GIVEN, RawColumns, is_instance, numbered
 from terpy.errors import DataError
 from terpy.files import read_text
 from terpy.language import typed as t
+from terpy.language.garbage import uncollected
 from terpy.runtime.overhead import uncharged
 
 ExampleSource = str | PathLike[str] | Mapping[str, Any] | Iterable[Any] | Examples
@@ -93,6 +94,7 @@ def _raw_columns(source: Any, program: t.Program, rename: Mapping[str, str]) -> 
     return [read_frame(source, program, rename)]
 
 
+@uncollected()
 def _read_file(path: Path, program: t.Program, rename: Mapping[str, str]) -> list[RawColumns]:
     suffix = path.suffix.lower()
     if suffix == ".npz":

@@ -349,12 +349,14 @@ class AllowFaults(Statement):
 
 def walk(tree: object) -> Iterator[Node]:
     """Every node of a tree or a block, parents first."""
-    if isinstance(tree, tuple):
-        for item in tree:
-            yield from walk(item)
-    elif isinstance(tree, Node):
-        yield tree
-        yield from walk(tuple(vars(tree).values()))
+    pending = [tree]
+    while pending:
+        part = pending.pop()
+        if isinstance(part, tuple):
+            pending += reversed(part)
+        elif isinstance(part, Node):
+            yield part
+            pending += reversed(vars(part).values())
 
 
 def names_in(tree: object) -> Iterator[Name]:

@@ -1,0 +1,17 @@
+"""Keeping Python's collector of cycles away from work that makes many objects, and no garbage."""
+
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def uncollected() -> Iterator[None]:
+    """A full collection visits every object of the process, those of its libraries too."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()
