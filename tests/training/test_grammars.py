@@ -234,7 +234,7 @@ def test_resuming_is_exact_just_before_and_after_growth(tmp_path):
         path, log = tmp_path / f"model{stop}", tmp_path / f"log{stop}.csv"
         first = train(GROWING, restarts=4, save=path, log=log, progress=interrupt)
         assert levels(first) == levels(terpy.restore(path)) == [4 if stop < grown_at else 8]
-        resumed = train(GROWING, steps=380, resume=path, log=log)
+        resumed = train(GROWING, steps=380, restarts=4, resume=path, log=log)
         assert (weights(resumed) == weights(whole)).all()
         assert (resumed.source, resumed.chances[380]) == (whole.source, whole.chances[380])
         steps = [int(row["step"]) for row in csv.DictReader(log.read_text().splitlines())]

@@ -84,5 +84,5 @@ def test_a_save_that_names_no_inference_resumes_on_the_relaxation(tmp_path):
 def test_a_sampled_run_resumes_exactly_once_one_program_trains_alone(tmp_path):
     options = {"inference": "sampled", "samples": 256, "lr": 0.01, "restarts": 4}
     assert train(steps=60, save=tmp_path / "model", **options).history[1]["accuracy"] > 0.95
-    resumed = train(steps=70, resume=tmp_path / "model")
+    resumed = train(steps=70, restarts=4, resume=tmp_path / "model")
     assert (weights(resumed) == weights(train(steps=70, **options))).all()
