@@ -24,7 +24,10 @@ def demo() -> None:
 @demo.command()
 @o.together(_folder("maze-demo"), o.training)
 def maze(out: Path, watch: tuple[Path, ...], as_json: bool, **options: Any) -> None:
-    """Learn to follow street signs; draw held-out mazes and the choices sharpening."""
+    """Learn to follow street signs.
+
+    It draws held-out mazes, and the choices sharpening.
+    """
     from terpy.demos.maze import run_demo
 
     earlier = watched_programs(watch, options)
@@ -34,9 +37,14 @@ def maze(out: Path, watch: tuple[Path, ...], as_json: bool, **options: Any) -> N
 
 
 @demo.command()
-@o.together(_folder("lifelong-demo"), o.pools, o.method, o.timeout(), o.effort, o.force, o.as_json)
+@o.together(
+    _folder("lifelong-demo"), o.pools, o.method(), o.timeout(), o.effort, o.force, o.as_json
+)
 def lifelong(out: Path, as_json: bool, **options: Any) -> None:
-    """Learn add2x2, apply2x2 and then math over shared networks; plot all three accuracies."""
+    """Learn three tasks in turn over shared networks.
+
+    They are add2x2, apply2x2 and math. It plots all three accuracies.
+    """
     from terpy.demos.lifelong import run_demo
 
     with progress("lifelong") as report:
@@ -57,7 +65,10 @@ def lifelong(out: Path, as_json: bool, **options: Any) -> None:
 )
 @o.together(_folder("library-demo"), o.pools, o.effort, o.force, o.as_json)
 def library(out: Path, as_json: bool, **options: Any) -> None:
-    """Choose which earlier network to map and fold; plot accuracy against examples."""
+    """Choose which earlier network to map and fold.
+
+    It plots accuracy against the number of examples.
+    """
     from terpy.demos.library import describe, run_demo, to_json
 
     with progress("library") as report:

@@ -63,7 +63,7 @@ def explain(
     force: bool,
     as_json: bool,
 ) -> None:
-    """Show what makes a task large, its inference, and its idle unknowns."""
+    """Show what makes a task large, and its unused unknowns."""
     from terpy.report.explanation import Explanation
 
     options, loaded = InferenceOptions(inference, samples), load(task, **settings)

@@ -26,7 +26,7 @@ from terpy.runtime.budget import Progress
 
 
 @click.command()
-@o.together(o.task, o.data, o.method, o.timeout(60), o.effort)
+@o.together(o.task, o.data, o.method("anneal, evolve, sat, "), o.timeout(60), o.effort)
 @click.option("--count", type=o.COUNT, help="Find up to so many that behave differently.")
 @o.output_file("--save", "FILE.terpy saves source; FILE.py, Python; any other name, a model.")
 @o.as_json
@@ -132,7 +132,7 @@ def compare(
 )
 @click.option("--sample-weight", metavar="COLUMN", help="The column with each row's weight.")
 @click.option("--max-rules", type=o.COUNT, help="Give at most so many rules.")
-@o.together(o.class_weight, o.test, o.method, o.timeout(), o.effort)
+@o.together(o.class_weight, o.test, o.method(default="bop-noise"), o.timeout(100), o.effort)
 @o.together(o.output_file("--save", "Save the rule set here."), o.as_json)
 def rules(
     table: Path,

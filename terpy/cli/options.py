@@ -11,6 +11,10 @@ from terpy.runtime.options import INFERENCES, SAMPLES
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 FILE = click.Path(path_type=Path, readable=False)
 COUNT = click.IntRange(min=1)
+GRADIENT_METHODS = (
+    "surrogate, gumbel, ste, ste-noise, bop, bop-noise, reinforce, rloo, muprop, local-expectation"
+)
+"""Written out, since asking `terpy.estimators` would import torch."""
 
 
 def together(*decorators: Decorator) -> Decorator:
@@ -71,21 +75,30 @@ def output_file(name: str, help: str) -> Decorator:
 def inference(resumable: bool = False) -> Decorator:
     """If `resumable`, an option that is left out is None, so that a save can give it."""
 
-    def option(name: str, default: object, **more: Any) -> Decorator:
+    def option(name: str, default: object, help: str, **more: Any) -> Decorator:
         if resumable:
-            return click.option(name, show_default=str(default), **more)
-        return click.option(name, default=default, **more)
+            return click.option(name, help=f"{help}  [default: {default}]", **more)
+        return click.option(name, default=default, help=help, **more)
 
     return together(
         option(
-            "--inference", "auto", type=click.Choice(INFERENCES), help="See docs/probabilities.md."
+            "--inference",
+            "auto",
+            type=click.Choice(INFERENCES),
+            help="How probabilities are worked out.",
         ),
         option("--samples", SAMPLES, type=int, help="For each example, if it is sampled."),
     )
 
 
+def method(others: str = "", default: str = "auto") -> Decorator:
+    """`others` are the command's methods that use no gradient."""
+    text = f"{others}{GRADIENT_METHODS}."
+    return click.option("--method", default=default, metavar="NAME", help=text)
+
+
 def timeout(default: float | None = None) -> Decorator:
-    text = "Then give the best so far."
+    text = "Stop after this long, and give the best so far."
     return click.option("--timeout", type=float, default=default, metavar="SECONDS", help=text)
 
 
@@ -98,7 +111,6 @@ rename = _named("--rename", form="OLD=NEW", help="Map a name in a file; with no 
 pools = _named("--pool", "pools", form="NAME=PATH", help="Take a pool from an .npz or a folder.")
 examples = file("--examples", help="Examples, in place of the task's own and its spec.")
 test = file("--test", help="Held-out examples to score on.")
-method = click.option("--method", default="auto", metavar="NAME", help="See docs/methods.md.")
 seed = click.option("--seed", type=click.IntRange(0), default=0, help="Fixes every random choice.")
 restarts = click.option("--restarts", type=int, help="How many candidates to improve at once.")
 steps = click.option("--steps", type=int, help="Stop after this many steps.")
@@ -121,19 +133,14 @@ training = together(
     ),
     click.option("--freeze", multiple=True, metavar="NAME", help="Hold a network as it is."),
     file("--watch", multiple=True, help="Also score this saved model."),
-    click.option(
-        "--method",
-        default="auto",
-        metavar="NAME",
-        help="anneal, for a task with no networks, or a gradient method of docs/methods.md.",
-    ),
+    method("anneal (with no networks), "),
     inference(resumable=True),
     timeout(),
     effort,
     click.option("--epochs", type=int, help="Stop after this many passes through the examples."),
     click.option("--lr", type=float, help="The networks' learning rate; by default, 0.003."),
     click.option("--batch-size", type=int, help="Examples in each step."),
-    output_file("--save", help="Save the model here, every few seconds."),
+    output_file("--save", help="Save a model here, every few seconds; or FILE.terpy or FILE.py."),
     file("--log", help="Write the losses and accuracies here, as CSV."),
     file("--resume", help="Go on from a model that 'train' saved."),
     as_json,

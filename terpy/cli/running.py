@@ -23,7 +23,9 @@ if TYPE_CHECKING:
 
 EXPLAINED = "@explain"
 """No output can have this name."""
-ALWAYS_JSON = click.option("--json", is_flag=True, expose_value=False, help="It always is.")
+ALWAYS_JSON = click.option(
+    "--json", is_flag=True, expose_value=False, help="Accepted, but the output is always JSON."
+)
 
 
 @click.command()

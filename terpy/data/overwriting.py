@@ -1,6 +1,6 @@
 """What a save may replace: the one policy for every file that terpy writes.
 
-docs/commands.md states it for users. Each kind of file only says what it holds, as `Contents`.
+docs/saving.md states it for users. Each kind of file only says what it holds, as `Contents`.
 """
 
 import logging

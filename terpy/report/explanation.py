@@ -67,8 +67,9 @@ class Explanation:
         size = self.log10_programs
         programs = f"{round(10**size):,}" if size < 9 else f"about 10^{size:.1f}"
         reals = f"; and {self.reals:,} real unknowns" if self.reals else ""
+        choices = f"{self.choices:,} choice{'s' * (self.choices != 1)}"
         lines = [
-            f"search space: {self.choices:,} choices, {programs} programs{reals}",
+            f"search space: {choices}, {programs} program{'s' * (programs != '1')}{reals}",
             f"circuit, for one example: {self.nodes:,} nodes, {self.terms:,} terms",
         ]
         for name, levels in self.counted_sizes.items():

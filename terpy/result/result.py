@@ -23,7 +23,7 @@ from terpy.verify.learned import LearnedProgram
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Result:
-    """docs/commands.md says what each field and property means."""
+    """docs/results.md says what each field and property means."""
 
     program: LearnedProgram
     evidence: Evidence

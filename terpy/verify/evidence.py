@@ -15,7 +15,7 @@ Failure = Mapping[str, Any]
 
 @dataclass(frozen=True)
 class Evidence:
-    """docs/commands.md says what each field means.
+    """docs/results.md says what each field means.
 
     >>> Evidence("", {}, "enumerated", checked=16).status
     'verified'

@@ -18,6 +18,8 @@ Outputs = tuple[Value, ...]
 Runs = tuple[Examples, list[Outputs | Fault]]
 """Some examples, and what the run on each gave."""
 MOST_FAILURES = 3
+MOST_COMPARED = 30
+"""Wrong examples among which to look for failures that differ. Draws from a spec repeat."""
 LARGEST_FLOAT = 2**1023
 
 
@@ -69,8 +71,9 @@ def score_runs(
         faults += isinstance(result, Fault)
         if isinstance(result, Fault) or count in missed or not _matches(expected, result):
             rows.append(count)
-            if len(failures) < MOST_FAILURES:
-                failures.append(failure(examples[[row]], result))
+            if len(failures) < MOST_FAILURES and len(rows) <= MOST_COMPARED:
+                found = failure(examples[[row]], result)
+                failures += [found] * (found not in failures)
         count += 1
         if isinstance(kind, Int) and 2 < kind.size < LARGEST_FLOAT and expected[0] is not None:
             # A run that faults counts as the worst answer.

@@ -239,3 +239,18 @@ def test_bad_input_is_exit_status_2(terpy, tmp_path, command, words):
     (tmp_path / "bad.terpy").write_text("input x: Foo")
     (tmp_path / "good.terpy").write_text('use "full_adder.terpy"')
     assert words in terpy(command, status=2)
+
+
+def test_the_help_names_every_method_and_the_true_defaults(terpy):
+    from terpy.cli.options import GRADIENT_METHODS
+    from terpy.estimators import ESTIMATORS
+    from terpy.rules.options import Options
+
+    assert GRADIENT_METHODS.split(", ") == list(ESTIMATORS)
+    words = " ".join(terpy("rules --help").split())
+    assert f"[default: {Options.method}]" in words and f"[default: {Options.timeout:g}]" in words
+
+
+def test_a_failure_is_shown_once(terpy):
+    Path("t.terpy").write_text("input x: int(4)\noutput y: bool\ny = x > 1\nspec: y = x > 2")
+    assert terpy("test t.terpy", status=1).count("wrong on x = 2") == 1
