@@ -8,6 +8,7 @@ import sys
 import time
 
 import numpy as np
+import pytest
 
 import terpy
 from tests.training.small_task import write_files
@@ -24,57 +25,87 @@ def free_port():
         return str(server.getsockname()[1])
 
 
-def torchrun(*arguments, ranks=2):
-    launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", str(ranks)]
-    place = ["--master-addr", "127.0.0.1", "--master-port", free_port()]
-    command = [*launcher, *place, "-m", "terpy", *arguments, "--json"]
-    done = subprocess.run(
-        command, env=os.environ | LOOPBACK, capture_output=True, text=True, timeout=120
-    )
-    assert done.returncode == 0, done.stderr
-    (line,) = done.stdout.splitlines()
-    return json.loads(line)
-
-
-def test_solve_shares_counterexamples_and_prints_once():
-    assert torchrun("solve", "planted_dnf", "--method", "anneal")["status"] == "verified"
-
-
-def test_compare_shares_out_the_seeds():
-    runs = torchrun("compare", "turing_invert", "--method", "anneal", "--seeds", "3")["runs"]
-    assert [(run["seed"], run["status"]) for run in runs] == [
-        (seed, "verified") for seed in range(3)
-    ]
-
-
-def test_train_is_data_parallel(tmp_path):
-    result = torchrun("train", *write_files(tmp_path), "--restarts", "8", "--steps", "200")
-    assert result["test"]["accuracy"] == 1
-
-
-def test_ranks_learn_a_formula_and_its_constant_together(tmp_path):
-    (task := tmp_path / "formula.terpy").write_text("""
+FORMULA = """
 input v: tensor(3)
 input x: real
 output y: real
 net size: tensor(3) -> real(0, 3) = mlp(16)
 param t: real(-1, 1)
 y = size(v) * choose(x, x * x) if x > t else 0
-""")
+"""
+IN_TURN = """
+import json, sys
+from terpy.cli import main
+
+for arguments in json.loads(sys.argv[1]):
+    sys.argv = ["terpy", *arguments, "--json"]
+    try:
+        main()
+    except SystemExit as exit:
+        assert not exit.code, arguments
+"""
+
+
+def torchrun(folder, *commands, ranks=2):
+    """Each command's JSON. One launch runs them all, since starting takes longer than most."""
+    (folder / "in_turn.py").write_text(IN_TURN)
+    launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", str(ranks)]
+    place = ["--master-addr", "127.0.0.1", "--master-port", free_port()]
+    command = [*launcher, *place, "in_turn.py", json.dumps(commands)]
+    done = subprocess.run(
+        command, cwd=folder, env=os.environ | LOOPBACK, capture_output=True, text=True, timeout=400
+    )
+    assert done.returncode == 0, done.stderr
+    lines = done.stdout.splitlines()
+    assert len(lines) == len(commands), "only the first rank prints"
+    return list(map(json.loads, lines))
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("ranks")
+
+
+@pytest.fixture(scope="module")
+def printed(folder):
+    task, *pool = write_files(folder)
+    (folder / "formula.terpy").write_text(FORMULA)
+    (folder / "growing.terpy").write_text(GROWING)
     rng = np.random.default_rng(0)
     v, x = rng.random((500, 3), np.float32), rng.uniform(-2, 2, 500)
-    np.savez(data := tmp_path / "data.npz", v=v, x=x, y=v.sum(1) * x * x * (x > 0.5))
-    options = ["--examples", str(data), "--restarts", "8", "--steps", "200"]
-    assert torchrun("train", str(task), *options)["r2"] > 0.95
+    np.savez(folder / "data.npz", v=v, x=x, y=v.sum(1) * x * x * (x > 0.5))
+    short = ["--restarts", "8", "--steps", "200"]
+    long = ["--restarts", "4", "--steps", "1300", "--save", "model"]
+    commands = {
+        "solve": ["solve", "planted_dnf", "--method", "anneal"],
+        "compare": ["compare", "turing_invert", "--method", "anneal", "--seeds", "3"],
+        "train": ["train", task, *pool, *short],
+        "formula": ["train", "formula.terpy", "--examples", "data.npz", *short],
+        "growing": ["train", "growing.terpy", *pool, *long],
+    }
+    return dict(zip(commands, torchrun(folder, *commands.values()), strict=True))
 
 
-def test_ranks_grow_a_grammar_together(tmp_path):
-    _, *pool = write_files(tmp_path)
-    (task := tmp_path / "growing.terpy").write_text(GROWING)
-    saving = ["--save", str(tmp_path / "model"), "--restarts", "4", "--steps", "1300"]
-    result = torchrun("train", str(task), *pool, *saving)
-    restored = terpy.restore(tmp_path / "model")
-    assert restored.source == result["source"]
+def test_solve_shares_counterexamples(printed):
+    assert printed["solve"]["status"] == "verified"
+
+
+def test_compare_shares_out_the_seeds(printed):
+    runs = [(run["seed"], run["status"]) for run in printed["compare"]["runs"]]
+    assert runs == [(seed, "verified") for seed in range(3)]
+
+
+def test_train_is_data_parallel(printed):
+    assert printed["train"]["test"]["accuracy"] == 1
+
+
+def test_ranks_learn_a_formula_and_its_constant_together(printed):
+    assert printed["formula"]["r2"] > 0.95
+
+
+def test_ranks_grow_a_grammar_together(printed, folder):
+    restored = terpy.restore(folder / "model")
+    assert restored.source == printed["growing"]["source"]
     assert restored.program.task.program.grammars[0].levels > 4
 
 

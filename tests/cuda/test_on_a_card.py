@@ -185,11 +185,13 @@ def test_without_a_c_compiler_a_search_warns_and_goes_on(method, tmp_path):
 
 def test_one_rank_under_torchrun(tmp_path):
     options = "--restarts", "8", "--steps", "300", "--device", "cuda"
-    assert torchrun("train", *write_files(tmp_path), *options, ranks=1)["test"]["accuracy"] == 1
+    (result,) = torchrun(tmp_path, ["train", *write_files(tmp_path), *options], ranks=1)
+    assert result["test"]["accuracy"] == 1
 
 
-def test_two_ranks_may_search_on_one_card():
-    assert torchrun("solve", "turing_decrement", "--device", "cuda:0")["status"] == "verified"
+def test_two_ranks_may_search_on_one_card(tmp_path):
+    (result,) = torchrun(tmp_path, ["solve", "turing_decrement", "--device", "cuda:0"])
+    assert result["status"] == "verified"
 
 
 def check_group_of_one():
