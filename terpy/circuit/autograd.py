@@ -1,8 +1,10 @@
 """A circuit as a differentiable torch function of its leaves."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from itertools import accumulate, compress, pairwise, starmap
 from typing import Any, Literal
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
@@ -11,10 +13,12 @@ from terpy.circuit.cards import runs_triton
 from terpy.circuit.derivative import with_gradient
 from terpy.circuit.ir import Circuit
 from terpy.circuit.layers import TorchEvaluator
+from terpy.circuit.pruning import pruned
 from terpy.circuit.threaded import ThreadedEvaluator
 
 Evaluator = Callable[[Tensor], Tensor]
 Pass = Literal["forward", "backward", "log-loss"]
+Spans = tuple[range, ...]
 
 
 def evaluator_for(circuit: Circuit, device: torch.device, dtype: torch.dtype) -> Evaluator:
@@ -30,7 +34,7 @@ def evaluator_for(circuit: Circuit, device: torch.device, dtype: torch.dtype) ->
 
 
 class Differentiable:
-    """Maps `[leaves, lanes]` to `[roots, lanes]`.
+    """Maps `[leaves, lanes]` to `[roots, lanes]`. The lanes may have two axes.
 
     The backward pass works out the nodes again, a block of lanes at a time. That is faster than
     keeping them, since a block fits in the cache, and memory does not grow with the lanes.
@@ -47,28 +51,41 @@ class Differentiable:
         roots: Tensor = _Evaluate.apply(self, leaves)  # type: ignore[no-untyped-call]
         return roots
 
-    def log_loss(self, leaves: Tensor, weights: Tensor, epsilon: Tensor) -> tuple[Tensor, Tensor]:
+    def log_loss(
+        self, leaves: Sequence[Tensor], weights: Tensor, epsilon: Tensor
+    ) -> tuple[Tensor, Tensor]:
         """Each lane's `-Σ weights·log(roots + epsilon)`, and the roots, which take no gradient.
 
-        This makes one pass over the circuit, where calling it and then `backward` makes two.
+        This makes one pass over the circuit, where calling it and then `backward` makes two. The
+        leaves come in parts, and the circuit works out no gradient for a part that needs none.
         """
-        learning = torch.is_grad_enabled()
-        losses, roots = _LogLoss.apply(self, leaves, weights, epsilon, learning)  # type: ignore[no-untyped-call]
+        # Torch broadcasts and sums many times faster if the longer axis of the lanes is the last.
+        if epsilon.ndim == 2 and epsilon.shape[0] > epsilon.shape[1]:
+            losses, roots = self.log_loss([part.mT for part in leaves], weights.mT, epsilon.mT)
+            return losses.mT, roots.mT
+        learning = tuple(torch.is_grad_enabled() and part.requires_grad for part in leaves)
+        losses, roots = _LogLoss.apply(self, learning, weights, epsilon, *leaves)  # type: ignore[no-untyped-call]
         return losses, roots
 
-    def run(self, which: Pass, *leaves: Tensor) -> tuple[Tensor, Tensor]:
-        """The roots; and, past the forward pass, the gradient for each leaf."""
-        stacked = (
-            torch.cat([part.detach() for part in leaves]) if leaves[1:] else leaves[0].detach()
-        )
-        key = which, stacked.device, stacked.dtype
+    def run(self, which: Pass, *leaves: Tensor, skipped: Spans = ()) -> tuple[Tensor, Tensor]:
+        """The roots; and, past the forward pass, the gradient for each leaf but those `skipped`."""
+        parts = [part.detach() for part in leaves]
+        stacked = torch.cat(parts) if parts[1:] else parts[0]
+        key = which, skipped, stacked.device, stacked.dtype
         if key not in self._evaluators:
-            circuit = self.circuit
-            if which != "forward":
-                circuit = with_gradient(circuit, logarithmic=which == "log-loss")
+            circuit = self._circuit_for(which, skipped)
+            assert len(stacked) == circuit.leaves  # The kernels check no bounds.
             self._evaluators[key] = evaluator_for(circuit, stacked.device, stacked.dtype)
-        results, count = self._evaluators[key](stacked), len(self.circuit.roots)
-        return results[:count], results[count:]
+        results, count = self._evaluators[key](stacked.flatten(1)), len(self.circuit.roots)
+        roots, gradient = results.view(len(results), *stacked.shape[1:]).tensor_split([count])
+        return roots, gradient
+
+    def _circuit_for(self, which: Pass, skipped: Spans) -> Circuit:
+        if which == "forward":
+            return self.circuit
+        circuit = with_gradient(self.circuit, logarithmic=which == "log-loss")
+        dropped = [len(self.circuit.roots) + leaf for span in skipped for leaf in span]
+        return pruned(circuit, np.delete(circuit.roots, dropped)) if dropped else circuit
 
 
 class _Evaluate(torch.autograd.Function):
@@ -82,7 +99,7 @@ class _Evaluate(torch.autograd.Function):
     @once_differentiable
     def backward(context: Any, weights: Tensor) -> tuple[None, Tensor]:
         (leaves,) = context.saved_tensors
-        unused_epsilon = leaves.new_zeros(1, leaves.shape[1])
+        unused_epsilon = leaves.new_zeros(1, *leaves.shape[1:])
         return None, context.circuit.run("backward", leaves, weights, unused_epsilon)[1]
 
 
@@ -91,21 +108,31 @@ class _LogLoss(torch.autograd.Function):
     def forward(
         context: Any,
         circuit: Differentiable,
-        leaves: Tensor,
+        learning: tuple[bool, ...],
         weights: Tensor,
         epsilon: Tensor,
-        learning: bool,
+        *leaves: Tensor,
     ) -> tuple[Tensor, Tensor]:
-        if learning:
-            roots, gradient = circuit.run("log-loss", leaves, weights, epsilon[None])
+        if any(learning):
+            spans = starmap(range, pairwise(accumulate(map(len, leaves), initial=0)))
+            skipped = tuple(
+                span for span, learns in zip(spans, learning, strict=True) if not learns
+            )
+            roots, gradient = circuit.run(
+                "log-loss", *leaves, weights, epsilon[None], skipped=skipped
+            )
         else:
-            roots, gradient = circuit.run("forward", leaves)
+            roots, gradient = circuit.run("forward", *leaves)
+        context.learning, context.sizes = learning, list(map(len, compress(leaves, learning)))
         context.save_for_backward(gradient)
         context.mark_non_differentiable(roots)
+        context.set_materialize_grads(False)
         return (roots + epsilon).log_().mul_(weights).sum(0).neg_(), roots
 
     @staticmethod
     @once_differentiable
-    def backward(context: Any, scale: Tensor, _: Tensor) -> tuple[None, Tensor, None, None, None]:
-        (gradient,) = context.saved_tensors
-        return None, gradient * -scale, None, None, None
+    def backward(context: Any, scale: Tensor | None, _: None) -> tuple[Tensor | None, ...]:
+        if scale is None or not any(context.learning):
+            return (None,) * len(context.needs_input_grad)
+        parts = iter((context.saved_tensors[0] * -scale).split(context.sizes))
+        return None, None, None, None, *(next(parts) if own else None for own in context.learning)

@@ -58,7 +58,7 @@ class Estimator(nn.Module):
         """The total cost, with this estimator's gradient. Schedules advance by one step."""
         total = self.estimate(objective)
         if self.training:
-            self.steps += 1
+            self.steps.add_(1)
         return total
 
     def model_runs(self, alternatives: int) -> int:

@@ -9,10 +9,12 @@ from torch import Tensor
 
 Setting = float | Tensor
 """A hyper-parameter: one number, or a vector with one for each run along the first axis."""
+WORTH_A_KERNEL = 2048
+"""Random numbers. Torch draws fewer in the time that it takes to seed one."""
 
 
 def reverse_axes(tensor: Tensor) -> Tensor:
-    return tensor.permute(*range(tensor.ndim - 1, -1, -1))
+    return tensor.permute(tuple(range(tensor.ndim - 1, -1, -1)))
 
 
 def by_value(tensor: Tensor) -> Tensor:
@@ -33,14 +35,36 @@ def softmax(logits: Tensor) -> Tensor:
     return reverse_axes(reverse_axes(logits).softmax(0))
 
 
+def summed(tensor: Tensor) -> Tensor:
+    """Over the values, whose axis is kept. Torch's own sum would not keep the layout."""
+    return reverse_axes(reverse_axes(tensor).sum(0, keepdim=True))
+
+
+def centred(tensor: Tensor) -> Tensor:
+    """Less its mean over the values."""
+    values = reverse_axes(tensor)
+    return reverse_axes(values.sub(values.sum(0), alpha=1 / len(values)))
+
+
+def argmax(scores: Tensor) -> Tensor:
+    """As floats; a tie goes to the first value. In this layout, torch's own is far slower."""
+    return reverse_axes(_ranks(scores).amin(0))
+
+
 def hardmax(scores: Tensor) -> Tensor:
     """The one-hot arg max; a tie goes to the first value."""
-    scores = scores.detach()
-    if scores.element_size() < 4:  # Half precision cannot count the values.
-        return hardmax(scores.float()).to(scores.dtype)
-    rank = torch.arange(scores.shape[-1], 0, -1, dtype=scores.dtype, device=scores.device)
-    ranked = (scores - scores.amax(-1, keepdim=True)).sign_().add_(1).mul_(rank)
-    return ranked.sub_(ranked.amax(-1, keepdim=True)).sign_().add_(1)
+    ranks = _ranks(scores)
+    return reverse_axes(ranks.eq_(ranks.amin(0))).to(scores.dtype)
+
+
+def _ranks(scores: Tensor) -> Tensor:
+    """With the axes reversed: each value's position if it is the greatest, or else one past all."""
+    # Half precision cannot count the values, and comparing into floats is faster than into bools.
+    dtype, values = torch.promote_types(scores.dtype, torch.float32), scores.shape[-1]
+    ranks = reverse_axes(scores.detach()).to(dtype, copy=True)
+    positions = torch.arange(values, dtype=dtype, device=ranks.device)
+    positions = positions.view(-1, *[1] * (ranks.ndim - 1))
+    return torch.add(positions, ranks.lt_(ranks.amax(0)), alpha=values, out=ranks)
 
 
 def straight_through(value: Tensor, gradient: Tensor) -> Tensor:
@@ -50,12 +74,34 @@ def straight_through(value: Tensor, gradient: Tensor) -> Tensor:
 
 def uniform(like: Tensor, generator: torch.Generator | None) -> Tensor:
     """U(0, 1) noise in the shape, layout and device of `like`."""
+    if _suits_a_kernel(like, generator):
+        return _from_kernel(like, generator, gumbel=False)
+    return torch_uniform(like, generator)
+
+
+def gumbel_noise(like: Tensor, generator: torch.Generator | None) -> Tensor:
+    if _suits_a_kernel(like, generator):
+        return _from_kernel(like, generator, gumbel=True)
+    return torch_uniform(like, generator).clamp_(min=1e-20).log_().neg_().log_().neg_()
+
+
+def torch_uniform(like: Tensor, generator: torch.Generator | None) -> Tensor:
     device = like.device if generator is None else generator.device
     return torch.empty_like(like, device=device).uniform_(generator=generator).to(like.device)
 
 
-def gumbel_noise(like: Tensor, generator: torch.Generator | None) -> Tensor:
-    return uniform(like, generator).clamp_(min=1e-20).log_().neg_().log_().neg_()
+def _suits_a_kernel(like: Tensor, generator: torch.Generator | None) -> bool:
+    """A block with no generator of its own keeps to torch's operations, which `vmap` can batch."""
+    on_cpu = like.is_cpu and generator is not None and generator.device.type == "cpu"
+    return on_cpu and like.dtype == torch.float32 and like.numel() >= WORTH_A_KERNEL
+
+
+def _from_kernel(like: Tensor, generator: torch.Generator | None, gumbel: bool) -> Tensor:
+    from terpy.estimators.splitmix import fill  # Numba is slow to import.
+
+    noise, [seed] = torch.empty_like(like), torch.randint(2**62, [1], generator=generator).tolist()
+    fill(noise.numpy().ravel("K"), seed, gumbel)
+    return noise
 
 
 def draw(logits: Tensor, generator: torch.Generator | None) -> Tensor:

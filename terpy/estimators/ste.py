@@ -4,7 +4,7 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from terpy.estimators.base import Estimator
-from terpy.estimators.categorical import draw, hardmax, softmax, straight_through
+from terpy.estimators.categorical import centred, draw, hardmax, softmax, straight_through
 from terpy.estimators.noise import AdaptiveNoise
 
 
@@ -34,7 +34,7 @@ class STE(Estimator):
         latent = parameters["weight"]
         # Clipping here, not after the update, lets any optimiser train the latent.
         latent.data.clamp_(0, 1)
-        return straight_through(hardmax(latent), latent - latent.mean(-1, keepdim=True))
+        return straight_through(hardmax(latent), centred(latent))
 
     def sample(self, logits: Tensor, *, runs: bool = False, reach: Tensor | None = None) -> Tensor:
         return straight_through(draw(logits, self.generator), softmax(logits))

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from terpy.errors import TerpyError
 from terpy.estimators import Estimator, as_estimator
-from terpy.estimators.categorical import Setting, by_value, gumbel_noise, hardmax
+from terpy.estimators.categorical import Setting, argmax, by_value, gumbel_noise, hardmax
 
 LIVE_CHOICES: "WeakSet[Choice]" = WeakSet()
 """`add_param_group` is given bare parameters, and finds here which are choices' weights."""
@@ -68,14 +68,12 @@ class Choice(nn.Module):
     def forward(self, reach: Tensor | None = None) -> Tensor:
         if not self.training:
             return hardmax(self.weight)
-        parameters: dict[str, Tensor] = dict(self.named_parameters(recurse=False))
+        parameters: dict[str, Tensor] = {k: p for k, p in self._parameters.items() if p is not None}
         return self.estimator.relax(parameters, runs=self.runs, reach=reach)
 
     def chosen(self) -> Tensor:
         """The position of each current choice, as integers of `shape`."""
-        # Along an axis that is slowest in memory, this is many times faster than `argmax`.
-        positions = torch.arange(self.weight.shape[-1], device=self.weight.device)
-        return hardmax(self.weight).float().mul_(positions).sum(-1).long()
+        return argmax(self.weight).long()
 
     @torch.no_grad()
     def restart(self, runs: Tensor, generator: torch.Generator | None = None) -> None:

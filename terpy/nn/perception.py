@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from terpy.errors import TerpyError
-from terpy.estimators.categorical import uniform
+from terpy.estimators.categorical import torch_uniform
 from terpy.nn.preparation import Preparation
 
 WIDTHS = (16, 32, 64)
@@ -130,7 +130,7 @@ def _layer(
     layer = kind(*sizes, device="meta")
     shape = layer.weight.shape
     bound = gain / math.sqrt(shape[1:].numel())
-    layer.weight = nn.Parameter(bound * (2 * uniform(torch.empty(shape), generator) - 1))
+    layer.weight = nn.Parameter(bound * (2 * torch_uniform(torch.empty(shape), generator) - 1))
     layer.bias = nn.Parameter(torch.zeros(shape[0]))
     return layer
 

@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 from torch.optim.optimizer import ParamsT
 
-from terpy.estimators.categorical import Setting, for_each_run, uniform
-from terpy.optim.base import EagerOptimizer, RunwiseOptimizer
+from terpy.estimators.categorical import Setting, uniform
+from terpy.optim.base import EagerOptimizer, RunwiseOptimizer, as_tensor
 
 
 class Adam(EagerOptimizer, torch.optim.Adam):
@@ -58,18 +58,31 @@ class RunwiseAdam(RunwiseOptimizer):
                 torch.as_tensor(given, dtype=torch.float64).mean()
             )
 
-    def update(self, parameter: Tensor, gradient: Tensor, group: dict[str, Any]) -> None:
-        scale = group["lr"] / group["base_lr"] if group["base_lr"] else 1
+    def update(
+        self, parameters: list[Tensor], gradients: list[Tensor], groups: list[dict[str, Any]]
+    ) -> None:
+        rates, beta1s, beta2s, shrinks = zip(*map(_settings, parameters, groups), strict=True)
+        means = self.running_means(parameters, "mean", gradients, beta1s)
+        squares = torch._foreach_mul(gradients, gradients)
+        sizes = torch._foreach_sqrt(self.running_means(parameters, "square", squares, beta2s))
+        torch._foreach_add_(sizes, 1e-8)
+        torch._foreach_addcdiv_(parameters, torch._foreach_mul(means, rates), sizes, -1)
+        torch._foreach_addcmul_(parameters, parameters, shrinks, -1)
+        for parameter, group in zip(parameters, groups, strict=True):
+            if group["jitter"] is not None:
+                noise = uniform(parameter, self.generator).sub_(0.5)
+                jitter = as_tensor(_scaled(group, "jitter"), parameter)
+                parameter.addcmul_(noise, jitter, value=math.sqrt(12))
 
-        def scaled(name: str) -> Setting:
-            return for_each_run(group[name] if scale == 1 else scale * group[name], parameter)
 
-        rate = group["lr"] if group["run_lrs"] is None else scaled("run_lrs")
-        beta1, beta2 = (for_each_run(beta, parameter) for beta in group["betas"])
-        mean = self.running_mean(parameter, "mean", gradient, beta1)
-        square = self.running_mean(parameter, "square", gradient * gradient, beta2)
-        parameter.addcdiv_(mean * rate, square.sqrt().add_(1e-8), value=-1)
-        parameter.mul_(1 - scaled("shrink"))
-        if group["jitter"] is not None:
-            width = math.sqrt(12) * scaled("jitter")
-            parameter.add_(uniform(parameter, self.generator).sub_(0.5).mul_(width))
+def _settings(parameter: Tensor, group: dict[str, Any]) -> list[Tensor]:
+    rate = group["lr"] if group["run_lrs"] is None else _scaled(group, "run_lrs")
+    settings = rate, *group["betas"], _scaled(group, "shrink")
+    return [as_tensor(setting, parameter) for setting in settings]
+
+
+def _scaled(group: dict[str, Any], name: str) -> Setting:
+    """In proportion to what a scheduler has made of the group's rate."""
+    scale = group["lr"] / group["base_lr"] if group["base_lr"] else 1
+    setting: Setting = group[name]
+    return setting if scale == 1 else scale * setting

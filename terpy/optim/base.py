@@ -8,6 +8,10 @@ import torch
 from torch import Tensor
 from torch.optim.optimizer import ParamsT
 
+from terpy.estimators.categorical import Setting, for_each_run
+
+Tensors = list[Tensor] | tuple[Tensor, ...]
+
 
 class EagerOptimizer(torch.optim.Optimizer):
     """Torch wraps these methods to hide them from its compiler, which takes seconds to import."""
@@ -51,7 +55,10 @@ class RunwiseOptimizer(EagerOptimizer):
         """Put a group that was given or loaded in the form that torch's schedulers need."""
         raise NotImplementedError
 
-    def update(self, parameter: Tensor, gradient: Tensor, group: dict[str, Any]) -> None:
+    def update(
+        self, parameters: list[Tensor], gradients: list[Tensor], groups: list[dict[str, Any]]
+    ) -> None:
+        """All at once, since a call on a list lets go of the GIL once. Each has its own group."""
         raise NotImplementedError
 
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
@@ -59,29 +66,47 @@ class RunwiseOptimizer(EagerOptimizer):
         if closure is not None:
             with torch.enable_grad():
                 loss = closure()
-        with torch.no_grad():
-            for group in self.param_groups:
-                for parameter in group["params"]:
-                    if parameter.grad is not None:
-                        self.update(parameter, parameter.grad, group)
+        moving = [
+            (parameter, parameter.grad, group)
+            for group in self.param_groups
+            for parameter in group["params"]
+            if parameter.grad is not None
+        ]
+        if moving:
+            with torch.no_grad():
+                self.update(*map(list, zip(*moving, strict=True)))
         return loss
 
-    def running_mean(self, parameter: Tensor, name: str, value: Tensor, decay: Any) -> Tensor:
-        """Fold `value` into the bias-corrected moving average called `name`, and return that."""
-        state = self.state[parameter]
-        if name not in state:
-            runs = (*parameter.shape[:1], *[1] * (parameter.ndim - 1))
-            state[name] = torch.zeros_like(parameter)
-            state[name + "_count"] = parameter.new_zeros(runs)
-        count: Tensor = state[name + "_count"].mul_(decay).add_(1)
-        mean: Tensor = state[name]
-        return mean.lerp_(value, count.reciprocal())
+    def running_means(
+        self, parameters: list[Tensor], name: str, values: Tensors, decays: Tensors
+    ) -> list[Tensor]:
+        """Fold `values` into the bias-corrected moving averages called `name`, and return those."""
+        states = [self.state[parameter] for parameter in parameters]
+        for parameter, state in zip(parameters, states, strict=True):
+            if name not in state:
+                runs = (*parameter.shape[:1], *[1] * (parameter.ndim - 1))
+                state[name] = torch.zeros_like(parameter)
+                state[name + "_count"] = parameter.new_zeros(runs)
+        means, counts = ([state[key] for state in states] for key in (name, name + "_count"))
+        torch._foreach_mul_(counts, decays)
+        torch._foreach_add_(counts, 1)
+        torch._foreach_lerp_(means, values, torch._foreach_reciprocal(counts))
+        return means
 
     def forget(self, runs: Tensor) -> None:
         """Clear the state of these runs, as if they had just begun."""
         for state in self.state.values():
             for tensor in state.values():
                 tensor[runs] = 0
+
+
+def as_tensor(setting: Setting, parameter: Tensor) -> Tensor:
+    """As `for_each_run`, for torch's calls on lists, which cannot mix numbers and tensors."""
+    shaped = for_each_run(setting, parameter)
+    if isinstance(shaped, Tensor):
+        return shaped
+    dtype = torch.promote_types(parameter.dtype, torch.float32)
+    return parameter.new_full((), shaped, dtype=dtype)
 
 
 def _on(device: torch.device, setting: Any) -> Any:

@@ -7,8 +7,8 @@ from torch import Tensor
 from torch.optim.optimizer import ParamsT
 
 from terpy.errors import TerpyError
-from terpy.estimators.categorical import Setting, for_each_run, hardmax, uniform
-from terpy.optim.base import RunwiseOptimizer
+from terpy.estimators.categorical import Setting, for_each_run, hardmax, summed, uniform
+from terpy.optim.base import RunwiseOptimizer, as_tensor
 
 FOR_SCHEDULERS = {"lr": 0.0, "betas": (0.0, 0.0)}
 """Bop uses neither, but torch's schedulers need them in every group."""
@@ -50,18 +50,25 @@ class Bop(RunwiseOptimizer):
     def complete(self, group: dict[str, Any]) -> None:
         group.update(FOR_SCHEDULERS | group)
 
-    def update(self, parameter: Tensor, gradient: Tensor, group: dict[str, Any]) -> None:
-        gamma, threshold, flip_rate = (
-            for_each_run(group[name], parameter) for name in ("gamma", "threshold", "flip_rate")
+    def update(
+        self, parameters: list[Tensor], gradients: list[Tensor], groups: list[dict[str, Any]]
+    ) -> None:
+        gammas = list(map(as_tensor, (group["gamma"] for group in groups), parameters))
+        pushes = self.running_means(parameters, "push", gradients, gammas)
+        for parameter, push, group in zip(parameters, pushes, groups, strict=True):
+            self._flip(parameter, push, group)
+
+    def _flip(self, parameter: Tensor, push: Tensor, group: dict[str, Any]) -> None:
+        threshold, flip_rate = (
+            for_each_run(group[name], parameter) for name in ("threshold", "flip_rate")
         )
-        push = self.running_mean(parameter, "push", gradient, gamma)
         if group["one_hot"]:
             target = hardmax(-push)
-            gain = (push * (parameter - target)).sum(-1, keepdim=True)
+            gain = summed(push * (parameter - target))
         else:
             target = 1 - parameter
             gain = push * (parameter - target)
-        flips = gain > threshold
+        flips = gain.gt_(threshold)
         if isinstance(flip_rate, Tensor) or flip_rate < 1:
-            flips &= uniform(gain, self.generator) < flip_rate
-        parameter.lerp_(target, flips.to(parameter.dtype))
+            flips *= uniform(flips, self.generator).lt_(flip_rate)
+        parameter.lerp_(target, flips)

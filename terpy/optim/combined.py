@@ -1,8 +1,10 @@
 """Several optimisers behind one."""
 
+import inspect
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import torch
 from torch import Tensor
 from torch.optim import Optimizer
 
@@ -50,6 +52,12 @@ class Combined(EagerOptimizer):
         for part in others:
             part.step()
         return loss
+
+    @torch.no_grad()
+    def step_unhooked(self) -> None:
+        """Without torch's hooks and marks for its profiler, which are a tenth of a small step."""
+        for part in self.parts:
+            inspect.unwrap(type(part).step)(part)
 
     def forget(self, runs: Tensor) -> None:
         """Clear the state of these runs, in the parts that keep runs apart."""

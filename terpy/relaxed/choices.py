@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from terpy.circuit.layout import OpenCells
 from terpy.circuit.one_hot import OneHot
-from terpy.estimators.categorical import for_each_run, hardmax, reverse_axes
+from terpy.estimators.categorical import argmax, for_each_run, hardmax, reverse_axes
 from terpy.language import typed as t
 from terpy.language.types import Real, bit_count, cell_count, cell_type, shape
 from terpy.nn.choice import Choice
@@ -72,7 +72,7 @@ class Choices(NamedModules):
 
     @property
     def parts(self) -> list[Choice]:
-        return [choice for choice in self.children() if isinstance(choice, Choice)]
+        return [choice for choice in self._modules.values() if isinstance(choice, Choice)]
 
     @property
     def real_parts(self) -> list[RealChoice]:
@@ -108,10 +108,11 @@ class Choices(NamedModules):
 
     def candidates(self) -> NDArray[np.int64]:
         """Each restart's current choices, `[restarts, digits]`."""
-        chosen = [choice.chosen().reshape(self.restarts, -1) for choice in self.parts]
+        chosen = [argmax(choice.weight).reshape(self.restarts, -1).T for choice in self.parts]
         if not chosen:
             return np.zeros((self.restarts, 0), np.int64)
-        return torch.cat(chosen, 1)[:, self.columns].cpu().numpy()
+        digits = torch.cat(chosen).index_select(0, self.columns)
+        return digits.cpu().numpy().T.astype(np.int64, "C")
 
     def whole_candidates(self, runs: Iterable[int]) -> Iterator[list[float]]:
         """These restarts' programs: the positions of their open cells, and then their reals."""

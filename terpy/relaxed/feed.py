@@ -45,16 +45,20 @@ class Feed(nn.Module):
         assert len(leaves) == sum(count or 0 for count in self.layout.leaf_counts)
         return leaves
 
+    def discrete(self, question: Question, choices: Tensor, readings: Tensor) -> list[Tensor]:
+        """The parts of the leaves, where none is a real."""
+        inputs = question.batch.inputs.to(choices.dtype)[:, None]
+        return [choices, inputs.expand(-1, *choices.shape[1:]), readings]
+
     def _others(self, question: Question, choices: Tensor, readings: Tensor) -> Tensor:
         """In the order of the layout, all but the comparisons' leaves, which come last."""
         batch, reals, lanes = question.batch, self.layout.reals, choices.shape[1:]
-        inputs = batch.inputs.to(choices.dtype)[:, None].expand(-1, *lanes)
         if not reals.leaves:
-            return torch.cat([choices, inputs, readings])
+            return torch.cat(self.discrete(question, choices, readings))
         choices, readings = (with_clipped_gradient(x, STEEPEST) for x in (choices, readings))
         discrete = self.layout.readings.rows
         parts = (
-            *(choices, inputs, readings[:discrete]),
+            *self.discrete(question, choices, readings[:discrete]),
             question.params.reals()[:, :, None],
             with_clipped_gradient(batch.reals, math.inf)[:, None],
             readings[discrete:],

@@ -194,7 +194,7 @@ class TaskModule(nn.Module):
         if self.probabilities.over_choices and self.estimator.unbiased:
             return costs.where(~impossible, -self.epsilon.log()[:, None] / question.batch.size)
         relaxed = self.relaxation.costs(question, self.epsilon, self.squared_error)()
-        return costs.where(~impossible, relaxed.sum(0).view(question.lanes))
+        return costs.where(~impossible, relaxed.sum(0))
 
     def _weighted(self, question: Question) -> Question:
         """The networks learn mostly from the best restarts, and not from those just begun."""

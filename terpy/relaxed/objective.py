@@ -1,7 +1,7 @@
 """What every gradient method minimises, in `model.loss`, `train` and `solve` alike."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor, nn
@@ -43,29 +43,31 @@ class Objective(nn.Module):
         require_memory(lanes * (circuit.leaves + len(circuit.roots)), device)
 
     def costs(
-        self, leaves: Tensor, weights: Tensor, epsilon: Tensor, restarts: int = 0
+        self, leaves: Sequence[Tensor], weights: Tensor, epsilon: Tensor
     ) -> tuple[Tensor, Tensor]:
         """The costs, with a row for each column of `reach` or else one; and the roots.
 
-        Every tensor's last axis is the lanes. Given `restarts`, those are so many runs through
-        the same examples, and no example loses its gradient to `epsilon`.
+        The leaves come in parts. Every tensor ends with the lanes: `[restarts]`; or `[restarts,
+        examples]`, and then no example loses its gradient to `epsilon`.
         """
         if self.reach is None:
             total, roots = self.circuit.log_loss(leaves, weights, epsilon)
-            if restarts and (lost := self._below_floor(leaves, roots, weights, epsilon, restarts)):
-                total = self.circuit.log_loss(leaves, weights * ~lost[0], epsilon)[0] + lost[1].sum(
-                    0
-                )
+            if lost := self._below_floor(leaves, roots, weights, epsilon):
+                others, _ = self.circuit.log_loss(leaves, weights * ~lost[0], epsilon)
+                total = others + lost[1].sum(0)
             return total[None], roots
-        roots = self.circuit(leaves)
+        roots = self.circuit(torch.cat(list(leaves)))
         costs = -(roots + epsilon).log() * weights if self.soft else (1 - roots) * weights
-        if (
-            restarts
-            and self.soft
-            and (lost := self._below_floor(leaves, roots.detach(), weights, epsilon, restarts))
-        ):
+        if self.soft and (lost := self._below_floor(leaves, roots.detach(), weights, epsilon)):
             costs = lost[1].where(lost[0], costs)
         return self._by_column(costs), roots.detach()
+
+    def linearised(self, leaves: Tensor, weights: Tensor, epsilon: Tensor) -> tuple[Tensor, Tensor]:
+        """As `costs`, for less work, where only the gradient of their sum is wanted."""
+        if self.reach is not None:
+            return self.costs([leaves], weights, epsilon)
+        roots, gradient = self.circuit.run("log-loss", leaves, -weights, epsilon[None])
+        return leaves * gradient, roots
 
     def costs_with_reals(
         self, leaves: Tensor, weights: Tensor, epsilon: Tensor, of_reals: Callable[[Tensor], Tensor]
@@ -83,26 +85,27 @@ class Objective(nn.Module):
     def _by_column(self, costs: Tensor) -> Tensor:
         if self.width == 1:
             return costs
-        padded = nn.functional.pad(costs, (0, 0, 0, -len(costs) % self.width))
+        padded = torch.cat([costs, costs.new_zeros(-len(costs) % self.width, *costs.shape[1:])])
         columns: Tensor = padded.unflatten(0, (-1, self.width)).sum(1)
         return columns
 
     def _below_floor(
-        self, leaves: Tensor, roots: Tensor, weights: Tensor, epsilon: Tensor, restarts: int
+        self, leaves: Sequence[Tensor], roots: Tensor, weights: Tensor, epsilon: Tensor
     ) -> tuple[Tensor, Tensor] | None:
         """The observations that are below the floor in every restart, and yet not impossible; and
         their costs on a floor that lies under the best restart's chance."""
-        lanes = (restarts, -1)
-        above = (roots - epsilon).unflatten(1, lanes).amax(1)
-        lost = (above < 0) & (weights.unflatten(1, lanes)[:, 0] > 0)
+        if roots.ndim == 2:
+            return None
+        lost = ((roots - epsilon).amax(1, keepdim=True) < 0) & (weights[:, :1] > 0)
         if not lost.any():
             return None
-        examples = lost.any(0).repeat(restarts)
-        lost = lost.repeat(1, restarts)
-        logs = self.logarithms(leaves[:, examples], leaves.dtype, lost[:, examples])
-        best = logs.detach().unflatten(1, lanes).amax(1).repeat(1, restarts)
-        lost[:, examples] &= best > -torch.inf
+        examples, restarts = lost.any(0)[0], roots.shape[1]
+        own = torch.cat([part[..., examples] for part in leaves]).flatten(1)
+        wanted = lost[:, 0, examples].repeat(1, restarts)
+        logs = self.logarithms(own, own.dtype, wanted).unflatten(1, (restarts, -1))
+        best = logs.detach().amax(1, keepdim=True)
+        lost[..., examples] &= best > -torch.inf
         floor = best.nan_to_num(neginf=0) + math.log(LOWER_FLOOR)
         costs = torch.zeros_like(roots)
-        costs[:, examples] = -torch.logaddexp(logs, floor)
+        costs[..., examples] = -torch.logaddexp(logs, floor)
         return lost, (costs * weights).where(lost, 0)

@@ -25,7 +25,7 @@ class Relaxation(nn.Module):
 
     def roots(self, question: Question) -> tuple[Roots[Tensor], Tensor]:
         """And the real outputs among them. Each is `[roots, restarts, batch]`."""
-        roots = self.objective.circuit(self._leaves(question, [])).unflatten(1, question.lanes)
+        roots = self.objective.circuit(self._leaves(question)).unflatten(1, question.lanes)
         return self.layout.split_roots(roots), self.layout.real_roots(roots).outputs
 
     def outputs(self, question: Question) -> Tensor:
@@ -36,7 +36,7 @@ class Relaxation(nn.Module):
     def log_prob(self, question: Question) -> Tensor:
         """`[restarts, batch]`."""
         weights = self.observed(question).repeat(1, question.params.restarts)
-        leaves = self._leaves(question, [])
+        leaves = self._leaves(question)
         leaves = leaves.float() if is_half(leaves) else leaves
         logs = self.objective.logarithms(leaves, leaves.dtype, weights > 0).where(weights > 0, 0)
         return (logs * weights).sum(0).view(question.lanes)
@@ -44,26 +44,24 @@ class Relaxation(nn.Module):
     def costs(
         self, question: Question, epsilon: Tensor, squared_error: SquaredError
     ) -> Callable[[], Tensor]:
-        """Each call gives `[columns, lanes]` for a fresh draw of the choices."""
+        """Each call gives `[columns, restarts, batch]` for a fresh draw of the choices."""
         (restarts, size), readings, reals = question.lanes, list[Tensor](), self.layout.reals
         self.objective.require_memory(restarts * size, epsilon.device)
-        weights = self.observed(question).div_(size).repeat(1, restarts)
-        epsilon = epsilon.repeat_interleave(size)
+        weights = self.observed(question).div_(size)[:, None].expand(-1, restarts, -1)
+        epsilon = epsilon[:, None].expand(-1, size)
         if not (reals.leaves or reals.roots):
             return lambda: self.objective.costs(
-                self._leaves(question, readings), weights, epsilon, restarts
+                self.feed.discrete(question, *self._sources(question, readings)), weights, epsilon
             )[0]
 
         def of_reals(roots: Tensor) -> Tensor:
             outputs, margins = reals.split_roots(roots)
-            errors = squared_error(
-                outputs.unflatten(1, question.lanes), question.batch.real_targets
-            )
-            return torch.cat([errors.flatten(1) / size, torch.zeros_like(margins)])
+            errors = squared_error(outputs, question.batch.real_targets)
+            return torch.cat([errors / size, torch.zeros_like(margins)])
 
         weights = weights[: len(weights) - reals.roots]
         return lambda: self.objective.costs_with_reals(
-            self._leaves(question, readings), weights, epsilon, of_reals
+            self.feed(question, *self._sources(question, readings)), weights, epsilon, of_reals
         ).to(epsilon.dtype)
 
     def observed(self, question: Question) -> Tensor:
@@ -73,8 +71,13 @@ class Relaxation(nn.Module):
         bounds, reals = (batch.targets.new_zeros(count or 0, batch.size) for count in counts[2:])
         return self.layout.join_roots(Roots(batch.targets, faultless, bounds, reals), torch.cat)
 
-    def _leaves(self, question: Question, readings: list[Tensor]) -> Tensor:
-        """`[leaves, lanes]`. The networks' leaves are kept in `readings` for the next call."""
+    def _leaves(self, question: Question) -> Tensor:
+        """`[leaves, lanes]`."""
+        leaves: Tensor = self.feed(question, *self._sources(question, []))
+        return leaves.flatten(1)
+
+    def _sources(self, question: Question, readings: list[Tensor]) -> tuple[Tensor, Tensor]:
+        """The choices' leaves; and the networks', which `readings` keeps for the next call."""
         inputs, (restarts, size) = question.batch.inputs, question.lanes
         self.objective.require_memory(restarts * size, inputs.device)
         dtype = inputs.dtype
@@ -85,5 +88,4 @@ class Relaxation(nn.Module):
         # What a network reads may depend on the choices, and then it must run again.
         if not readings or self.feed.perception.blends:
             readings[:] = [self.feed.readings(question, choices)]
-        leaves: Tensor = self.feed(question, choices, *readings)
-        return leaves.flatten(1)
+        return choices, readings[0]

@@ -63,7 +63,7 @@ class Descent:
         for parameter in self.parameters:
             parameter.grad = None
         self.tuning.estimator.loss(self._costs).backward()
-        self.optimizer.step()
+        self.optimizer.step_unhooked()
         self.weights.add_(1 - self.roots, alpha=REWEIGHTING).div_(self.weights.mean(0))
 
     def _costs(self) -> Tensor:
@@ -72,7 +72,7 @@ class Descent:
             self._build_gradient_circuit(leaves)
         # One step may run the circuit for each value of each cell, and a large one takes a second.
         self.interrupt()
-        costs, self.roots = self.objective.costs(leaves, weights, self.tuning.epsilon)
+        costs, self.roots = self.objective.linearised(leaves, weights, self.tuning.epsilon)
         self.interrupt()
         return costs.T
 
@@ -80,7 +80,7 @@ class Descent:
         """By running it on no lanes. Its first real run is slow too, and this parts the two."""
         self.interrupt()
         none = leaves.detach()[:, :0].requires_grad_()
-        costs, _ = self.objective.costs(none, self.weights[:, :0], self.tuning.epsilon[:0])
+        costs, _ = self.objective.linearised(none, self.weights[:, :0], self.tuning.epsilon[:0])
         costs.sum().backward()
         self.has_gradient_circuit = True
 

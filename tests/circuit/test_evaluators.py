@@ -30,7 +30,22 @@ def test_both_derivatives_match_finite_differences(task):
     weights = torch.linspace(0, 1, len(circuit.circuit.roots), dtype=torch.float64)[:, None]
     epsilon = torch.tensor([1e-2], dtype=torch.float64)
     assert torch.autograd.gradcheck(circuit, leaves)
-    assert torch.autograd.gradcheck(lambda x: circuit.log_loss(x, weights, epsilon)[0], leaves)
+    assert torch.autograd.gradcheck(lambda x: circuit.log_loss([x], weights, epsilon)[0], leaves)
+
+
+@pytest.mark.parametrize("lanes", [(2, 3), (3, 2)])
+def test_leaves_in_parts_and_lanes_on_two_axes_change_no_loss_or_gradient(task, lanes):
+    circuit, leaves = Differentiable(task.lowered().circuit), random_leaves(task, 6)
+    weights = torch.linspace(0, 1, 6 * len(circuit.circuit.roots)).view(-1, *lanes).double()
+    epsilon, scale = torch.linspace(0.01, 1, 12).view(2, *lanes).double()
+    first, fixed, last = leaves.unflatten(1, lanes).tensor_split([3, 8])
+
+    def outcome(losses):
+        return losses, *torch.autograd.grad((losses * scale).sum(), [first, last])
+
+    parts = first.requires_grad_(), fixed, last.requires_grad_()
+    wanted = outcome(-(weights * (circuit(torch.cat(parts)) + epsilon).log()).sum(0))
+    torch.testing.assert_close(outcome(circuit.log_loss(parts, weights, epsilon)[0]), wanted)
 
 
 @pytest.mark.parametrize("lanes", [1, 33, 2001])

@@ -100,7 +100,7 @@ def assert_gradients_match(task):
         logits = leaves.log().to(dtype).requires_grad_()
         chances = torch.cat([part.softmax(0) for part in logits.split(sizes)])
         epsilon = torch.full((3,), 1e-4, dtype=dtype)
-        circuit.log_loss(chances, weights.to(dtype), epsilon)[0].sum().backward()
+        circuit.log_loss([chances], weights.to(dtype), epsilon)[0].sum().backward()
         gradients.append(logits.grad.double())
     assert (gradients[0] - gradients[1]).norm() <= 1e-3 * gradients[1].norm() + 1e-4
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import torch
 
 import terpy
 from terpy.circuit.autograd import Differentiable
@@ -41,6 +42,16 @@ def test_no_method_runs_the_circuit_twice_without_a_look_at_the_budget(
     with pytest.raises(StoppedError):
         Gradient(setup).advance(problem, 9, 100)
     assert len(runs) == allowed
+
+
+def test_the_linearised_costs_have_the_gradient_of_the_costs():
+    problem = copying(3)
+    searcher = Gradient(Setup(problem.space, "gumbel", np.random.default_rng(0), 2))
+    searcher.advance(problem, 0.001, 1)
+    objective, leaves = searcher.descent.objective, searcher.descent.choices()
+    others = torch.arange(6.0).view(3, 2), torch.tensor([0.1, 0.2])
+    both = objective.linearised(leaves, *others), objective.costs([leaves], *others)
+    torch.testing.assert_close(*((torch.autograd.grad(c.sum(), leaves), r) for c, r in both))
 
 
 def test_memory_does_not_grow_with_cells_times_observations():
