@@ -21,11 +21,14 @@ Pass = Literal["forward", "backward", "log-loss"]
 Spans = tuple[range, ...]
 
 
-def evaluator_for(circuit: Circuit, device: torch.device, dtype: torch.dtype) -> Evaluator:
+def evaluator_for(
+    circuit: Circuit, device: torch.device, dtype: torch.dtype, outputs: int | None = None
+) -> Evaluator:
+    """The roots past the first `outputs` are a gradient."""
     # Reals are often run in float64. Otherwise it is only a check, and not worth compiling for.
     on_tape = dtype == torch.float32 or (dtype == torch.float64 and circuit.has_functions)
     if on_tape and device.type == "cpu":
-        return ThreadedEvaluator(circuit)
+        return ThreadedEvaluator(circuit, outputs)
     if dtype == torch.float32 and runs_triton(device):
         from terpy.circuit.gpu import TritonEvaluator
 
@@ -71,12 +74,12 @@ class Differentiable:
         """The roots; and, past the forward pass, the gradient for each leaf but those `skipped`."""
         parts = [part.detach() for part in leaves]
         stacked = torch.cat(parts) if parts[1:] else parts[0]
-        key = which, skipped, stacked.device, stacked.dtype
+        key, count = (which, skipped, stacked.device, stacked.dtype), len(self.circuit.roots)
         if key not in self._evaluators:
             circuit = self._circuit_for(which, skipped)
             assert len(stacked) == circuit.leaves  # The kernels check no bounds.
-            self._evaluators[key] = evaluator_for(circuit, stacked.device, stacked.dtype)
-        results, count = self._evaluators[key](stacked.flatten(1)), len(self.circuit.roots)
+            self._evaluators[key] = evaluator_for(circuit, stacked.device, stacked.dtype, count)
+        results = self._evaluators[key](stacked.flatten(1))
         roots, gradient = results.view(len(results), *stacked.shape[1:]).tensor_split([count])
         return roots, gradient
 
