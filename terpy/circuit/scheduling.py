@@ -11,7 +11,6 @@ from terpy.circuit.ir import Circuit, Nodes, as_nodes
 from terpy.circuit.kernels import borrowing_kernel, subroutine
 from terpy.circuit.pruning import needed
 from terpy.circuit.renumbering import renumbered
-from terpy.circuit.vectors import LARGEST_TILE
 
 Keys = NDArray[np.int64]
 
@@ -25,18 +24,18 @@ COMPARED = 31
 """Nodes are compared by so many terms, for two bits each."""
 
 
-def scheduled(circuit: Circuit, outputs: int | None) -> tuple[Circuit, Nodes]:
-    """The circuit in a new order, and how many nodes each of its tiles has.
+def scheduled(circuit: Circuit, outputs: int | None, largest: int) -> tuple[Circuit, Nodes]:
+    """The circuit in a new order, and how many nodes each of its tiles has, up to `largest`.
 
     The first `outputs` roots, or else all, are the forward pass. The others are its gradient.
     """
     firsts = circuit.starts[:-1]
     counts = np.where(circuit.right[firsts] < 0, 0, np.diff(circuit.starts))
     levels = _levels(circuit, outputs)
-    order = as_nodes(np.lexsort((counts, levels)))
+    order = as_nodes(np.lexsort((-counts, levels)))
     ends = 1 + np.flatnonzero(np.diff(levels[order], append=-1) | np.diff(counts[order], append=0))
     sizes, masks = np.zeros_like(firsts), np.empty(NEIGHBOURS, np.int64)
-    _group(circuit.starts, circuit.left, circuit.right, order, ends, sizes, masks)
+    _group(circuit.starts, circuit.left, circuit.right, order, ends, largest, sizes, masks)
     return renumbered(circuit, circuit.first_inner + order), sizes[sizes > 0]
 
 
@@ -73,7 +72,14 @@ def deepen(starts: Nodes, left: Nodes, right: Nodes, levels: Keys) -> None:
 
 @borrowing_kernel
 def _group(
-    starts: Nodes, left: Nodes, right: Nodes, order: Nodes, ends: Keys, sizes: Nodes, masks: Keys
+    starts: Nodes,
+    left: Nodes,
+    right: Nodes,
+    order: Nodes,
+    ends: Keys,
+    largest: int,
+    sizes: Nodes,
+    masks: Keys,
 ) -> None:
     """Up to each of `ends`, move the nodes of a tile together, and set `sizes` at its first.
 
@@ -91,15 +97,15 @@ def _group(
                     c, d = left[start + term], right[start + term]
                     mask = 4 * mask + 2 * ((a == c) | (a == d)) + ((b == c) | (b == d))
                 masks[other] = mask
-            sizes[at] = 1 + _gather(order[at + 1 : at + 1 + near], masks)
+            sizes[at] = 1 + _gather(order[at + 1 : at + 1 + near], masks, largest - 1)
             at += sizes[at]
 
 
 @subroutine
-def _gather(neighbours: Nodes, masks: Keys) -> int:
+def _gather(neighbours: Nodes, masks: Keys, room: int) -> int:
     """Greedily move the best partners to the front. Gives how many of them save the most loads."""
     common, partners, saved = -1, 0, 0
-    for taken in range(min(len(neighbours), LARGEST_TILE - 1)):
+    for taken in range(min(len(neighbours), room)):
         best, most = taken, 0
         for other in range(taken, len(neighbours)):
             shared = _terms_in(masks[other] & common)

@@ -16,15 +16,16 @@ from terpy.circuit.ir import (
     Circuit,
     Nodes,
 )
-from terpy.circuit.kernels import kernel
+from terpy.circuit.kernels import borrowing_kernel, kernel
+from terpy.circuit.tile_instruction import run_tile
 from terpy.circuit.vectors import (
     FLUSH_DENORMALS,
     aligned_rows,
     complement,
+    copy_lanes,
     load,
     plus,
     reciprocal,
-    run_tile,
     store,
     swap_float_mode,
     times,
@@ -36,11 +37,7 @@ class Tape:
     """For each node, `code` has its count of terms, its row, and two rows for each term.
 
     A row is used again once its node is dead, which keeps the work in the nearest caches. The
-    constants and the leaves keep the first rows.
-
-    In floats, a tile of nodes may be one instruction: minus their number; how many of each node's
-    terms have an operand that all share, and how many do not; for each shared term, that operand's
-    row and each node's other row; for each other term, each node's two rows; and the nodes' rows.
+    constants and the leaves keep the first rows. Floats may also have tiles, from `tiles.py`.
     """
 
     code: Nodes
@@ -142,7 +139,7 @@ def run(
         store(rows, target, total)
 
 
-@kernel
+@borrowing_kernel
 def _evaluate(
     code: Nodes,
     root_rows: Nodes,
@@ -156,10 +153,9 @@ def _evaluate(
 ) -> None:
     mode = swap_float_mode(FLUSH_DENORMALS, True)
     for start in range(first, stop, rows.shape[1]):
-        offset, width = np.uint64(start), np.uint64(min(rows.shape[1], stop - start))
+        width = min(rows.shape[1], stop - start)
         for leaf in range(len(leaves)):
-            for lane in range(width):
-                rows[FIRST_LEAF + leaf, lane] = leaves[leaf, offset + lane]
+            copy_lanes(rows[FIRST_LEAF + leaf], leaves[leaf, start:], width)
         if tiles is not None:
             run(code, rows, None, True)
         elif reals is None:
@@ -167,7 +163,5 @@ def _evaluate(
         else:
             run(code, rows, reals)
         for root in range(len(roots)):
-            row = root_rows[root]
-            for lane in range(width):
-                roots[root, offset + lane] = rows[row, lane]
+            copy_lanes(roots[root, start:], rows[root_rows[root]], width)
     swap_float_mode(mode, False)

@@ -8,19 +8,23 @@ from torch import Tensor
 
 from terpy.circuit.ir import Circuit
 from terpy.circuit.tape import Tape
+from terpy.circuit.tile_instruction import LARGEST_NARROW_TILE, LARGEST_TILE
 from terpy.circuit.tiles import tiled_tape
 from terpy.circuit.vectors import FLOAT_LANES
 
 WORTH_A_THREAD = 200_000
-"""Terms times blocks of lanes: about half a millisecond."""
+"""Terms times blocks of lanes: a few tenths of a millisecond."""
 
 
 class ThreadedEvaluator:
     """Uses as many threads as torch does. Roots past the first `outputs` are their gradient."""
 
     def __init__(self, circuit: Circuit, outputs: int | None = None) -> None:
-        # Functions of reals take most of the time, and mostly in float64, which no tile holds.
-        self.tape = Tape.of(circuit) if circuit.has_functions else tiled_tape(circuit, outputs)
+        if circuit.has_functions:  # These mostly run in float64, whose rows crowd the registers.
+            self.tape = Tape.of(circuit)
+        else:
+            wide = torch.backends.cpu.get_cpu_capability() == "AVX512"
+            self.tape = tiled_tape(circuit, outputs, LARGEST_TILE if wide else LARGEST_NARROW_TILE)
         self.terms = circuit.terms
         self.local = threading.local()
 

@@ -8,11 +8,12 @@ from terpy.circuit.ir import Circuit, Nodes
 from terpy.circuit.kernels import borrowing_kernel
 from terpy.circuit.scheduling import scheduled
 from terpy.circuit.tape import Tape
+from terpy.circuit.tile_instruction import LARGEST_TILE
 
 
-def tiled_tape(circuit: Circuit, outputs: int | None = None) -> Tape:
-    """For a circuit with no functions of reals. `outputs` is as for `scheduled`."""
-    circuit, sizes = scheduled(circuit, outputs)
+def tiled_tape(circuit: Circuit, outputs: int | None = None, largest: int = LARGEST_TILE) -> Tape:
+    """For a circuit with no functions of reals. The arguments are those of `scheduled`."""
+    circuit, sizes = scheduled(circuit, outputs, min(largest, LARGEST_TILE))
     tape = Tape.of(circuit)
     code = np.empty(len(tape.code) + len(sizes), np.int32)
     length = _pack(tape.code, sizes, code)

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
+from numba.extending import models, register_model
 from numpy.typing import NDArray
 
 from terpy.circuit.ir import TINY
@@ -20,8 +20,6 @@ from terpy.circuit.ir import TINY
 FLOAT_LANES = 32
 WORDS = 8
 BIT_LANES = 64 * WORDS
-LARGEST_TILE = 8
-"""The sums of so many nodes fit in the registers of AVX-512."""
 ALIGNMENT = 64
 FLUSH_DENORMALS = 0x8040
 
@@ -41,9 +39,9 @@ def aligned_rows(rows: int, dtype: type[np.floating] | type[np.uint64]) -> NDArr
     return raw[start : start + size].view(dtype).reshape(rows, width)
 
 
-def _intrinsic(definition: Callable[..., Any]) -> Callable[..., Any]:
+def intrinsic(definition: Callable[..., Any]) -> Callable[..., Any]:
     """Numba's own annotation counts the typing context among a caller's arguments."""
-    return intrinsic(definition)
+    return extending.intrinsic(definition)
 
 
 class Row(types.Type):
@@ -62,29 +60,29 @@ class _RowModel(models.PrimitiveModel):
         super().__init__(manager, row, row.vector)  # type: ignore[no-untyped-call]
 
 
-def _address(context: Any, builder: Any, rows: Any, array: Any, position: Any) -> Any:
+def address(context: Any, builder: Any, rows: Any, array: Any, position: Any) -> Any:
     data = context.make_array(rows)(context, builder, array).data
     vector = VECTORS[rows.dtype]
     return builder.gep(builder.bitcast(data, vector.as_pointer()), [position], inbounds=True)
 
 
-@_intrinsic
+@intrinsic
 def load(_: Any, rows: Any, position: Any) -> Any:
     def generate(context: Any, builder: Any, _: Any, given: Any) -> Any:
-        return builder.load(_address(context, builder, rows, *given), align=ALIGNMENT)
+        return builder.load(address(context, builder, rows, *given), align=ALIGNMENT)
 
     return Row(rows.dtype)(rows, types.intp), generate
 
 
-@_intrinsic
+@intrinsic
 def store(_: Any, rows: Any, position: Any, row: Any) -> Any:
     def generate(context: Any, builder: Any, _: Any, given: Any) -> None:
-        builder.store(given[2], _address(context, builder, rows, *given[:2]), align=ALIGNMENT)
+        builder.store(given[2], address(context, builder, rows, *given[:2]), align=ALIGNMENT)
 
     return types.void(rows, types.intp, row), generate
 
 
-@_intrinsic
+@intrinsic
 def times(_: Any, left: Any, right: Any) -> Any:
     def generate(_context: Any, builder: Any, _: Any, given: Any) -> Any:
         return builder.fmul(*given, flags=["contract"]) if left.floating else builder.and_(*given)
@@ -92,7 +90,7 @@ def times(_: Any, left: Any, right: Any) -> Any:
     return left(left, right), generate
 
 
-@_intrinsic
+@intrinsic
 def plus(_: Any, left: Any, right: Any) -> Any:
     def generate(_context: Any, builder: Any, _: Any, given: Any) -> Any:
         return builder.fadd(*given, flags=["contract"]) if left.floating else builder.or_(*given)
@@ -100,56 +98,23 @@ def plus(_: Any, left: Any, right: Any) -> Any:
     return left(left, right), generate
 
 
-@_intrinsic
-def run_tile(_: Any, code: Any, at: Any, rows: Any) -> Any:
-    """Run the tile of floats at `code[at]`, and give the position after it. See `Tape`.
+@intrinsic
+def copy_lanes(_: Any, target: Any, source: Any, width: Any) -> Any:
+    """Between the starts of two arrays. A whole row takes a few moves, and no call or loop."""
+    assert target.dtype == source.dtype and target.layout == source.layout == "C"
 
-    Each size has its own code, since only then can its sums stay in registers.
-    """
+    def generate(context: Any, builder: Any, _: Any, given: Any) -> None:
+        data = [context.make_array(target)(context, builder, array).data for array in given[:2]]
+        whole, size = given[2].type(VECTORS[target.dtype].count), target.dtype.bitwidth // 8
+        with builder.if_else(builder.icmp_unsigned("==", given[2], whole)) as branches:
+            for branch, lanes in zip(branches, (whole, given[2]), strict=True):
+                with branch:
+                    cgutils.raw_memcpy(builder, data[0], data[1], lanes, size)
 
-    def generate(context: Any, builder: Any, _: Any, given: Any) -> Any:
-        words = context.make_array(code)(context, builder, given[0]).data
-        cursor = cgutils.alloca_once_value(builder, given[1])
-
-        def take() -> Any:
-            position = builder.load(cursor)
-            builder.store(builder.add(position, position.type(1)), cursor)
-            return builder.sext(builder.load(builder.gep(words, [position])), position.type)
-
-        def address() -> Any:
-            return _address(context, builder, rows, given[2], take())
-
-        def operand() -> Any:
-            return builder.load(address(), align=ALIGNMENT)
-
-        def add(total: Any, left: Any, right: Any) -> None:
-            product = builder.fmul(left, right, flags=["contract"])
-            builder.store(builder.fadd(builder.load(total), product, flags=["contract"]), total)
-
-        size, shared, own = builder.neg(take()), take(), take()
-        done, zero = builder.append_basic_block(), ir.Constant(VECTORS[rows.dtype], None)
-        cases = builder.switch(size, done)
-        for nodes in range(2, LARGEST_TILE + 1):
-            builder.position_at_end(builder.append_basic_block())
-            cases.add_case(nodes, builder.block)
-            totals = [cgutils.alloca_once_value(builder, zero) for _ in range(nodes)]
-            with cgutils.for_range(builder, shared):
-                common = operand()
-                for total in totals:
-                    add(total, common, operand())
-            with cgutils.for_range(builder, own):
-                for total in totals:
-                    add(total, operand(), operand())
-            for total in totals:
-                builder.store(builder.load(total), address(), align=ALIGNMENT)
-            builder.branch(done)
-        builder.position_at_end(done)
-        return builder.load(cursor)
-
-    return types.uint64(code, types.uint64, rows), generate
+    return types.void(target, source, types.intp), generate
 
 
-@_intrinsic
+@intrinsic
 def lane_sum(_: Any, row: Any) -> Any:
     def generate(_context: Any, builder: Any, _: Any, given: Any) -> Any:
         vector, lanes = given[0], FLOAT_LANES
@@ -162,7 +127,7 @@ def lane_sum(_: Any, row: Any) -> Any:
     return row.dtype(row), generate
 
 
-@_intrinsic
+@intrinsic
 def complement(_: Any, row: Any) -> Any:
     def generate(_context: Any, builder: Any, _: Any, given: Any) -> Any:
         if row.floating:
@@ -172,7 +137,7 @@ def complement(_: Any, row: Any) -> Any:
     return row(row), generate
 
 
-@_intrinsic
+@intrinsic
 def reciprocal(_: Any, row: Any, slope: Any) -> Any:
     """`1 / max(row, TINY)`, or with `slope` its derivative."""
 
@@ -188,7 +153,7 @@ def reciprocal(_: Any, row: Any, slope: Any) -> Any:
     return row(row, types.boolean), generate
 
 
-@_intrinsic
+@intrinsic
 def swap_float_mode(_: Any, mode: Any, add: Any) -> Any:
     """Set x86's floating-point mode to `mode`, or with `add` its bits; return the mode before.
 

@@ -12,8 +12,8 @@ from terpy.circuit.derivative import with_gradient
 from terpy.circuit.ir import FIRST_LEAF, RECIPROCAL, RECIPROCAL_SLOPE, Circuit, as_nodes
 from terpy.circuit.scheduling import COMPARED, NEIGHBOURS, scheduled
 from terpy.circuit.tape import Tape
+from terpy.circuit.tile_instruction import LARGEST_TILE
 from terpy.circuit.tiles import tiled_tape
-from terpy.circuit.vectors import LARGEST_TILE
 from tests.circuit.test_functions import circuit_of, in_torch
 
 LEAVES = 12
@@ -47,8 +47,13 @@ shapes = st.tuples(st.integers(1, NEIGHBOURS + 9), st.integers(0, 4), st.integer
 
 
 @settings(max_examples=150, deadline=None, derandomize=True)
-@given(st.lists(shapes, min_size=1, max_size=4), st.integers(0, 2**32), st.integers(0, 9))
-def test_tiles_change_no_root(families, seed, outputs):
+@given(
+    st.lists(shapes, min_size=1, max_size=4),
+    st.integers(0, 2**32),
+    st.integers(0, 9),
+    st.integers(1, LARGEST_TILE),
+)
+def test_tiles_change_no_root(families, seed, outputs, largest):
     rng, nodes = np.random.default_rng(seed), []
     for size, terms, shared in families:
         known = FIRST_LEAF + LEAVES + len(nodes)
@@ -59,10 +64,12 @@ def test_tiles_change_no_root(families, seed, outputs):
             nodes += [[(rng.integers(FIRST_LEAF, FIRST_LEAF + 2), mark)] for mark in marks]
     roots = rng.integers(FIRST_LEAF + LEAVES + len(nodes), size=30)
     circuit = circuit_of(LEAVES, nodes, roots)
-    scheduled(circuit, outputs)[0].verify()
+    ordered, sizes = scheduled(circuit, outputs, largest)
+    ordered.verify()
+    assert sizes.sum() == len(nodes) and sizes.max() <= largest
     leaves = rng.uniform(0.7, 1, (LEAVES, 33)).astype(np.float32)
     exact = in_torch(circuit, torch.from_numpy(leaves).double())
-    np.testing.assert_allclose(tiled_tape(circuit, outputs)(leaves), exact, 1e-3, 1e-3)
+    np.testing.assert_allclose(tiled_tape(circuit, outputs, largest)(leaves), exact, 1e-3, 1e-3)
 
 
 def test_a_circuit_may_have_no_inner_node():
