@@ -140,7 +140,7 @@ class Solutions(Iterator[Result]):
 def _others(catalogue: Catalogue, search: Cegis, options: Options) -> Generator[Result, None, bool]:
     """Each turn goes to the way that has done least work. Returns whether there are no more."""
     budget = search.budget
-    if not catalogue.is_puzzle and catalogue.freedom.is_empty():
+    if not catalogue.is_puzzle and catalogue.open_inputs.is_empty():
         # Every output is observed on every input, so no expression of any size can differ.
         return True
     proof = exhaust(catalogue, search.verifier)

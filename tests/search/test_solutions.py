@@ -76,7 +76,7 @@ def tasks():
 @pytest.mark.parametrize("probes", [2048, 3, 0])
 def test_the_behaviours_are_those_of_brute_force(monkeypatch, tasks, probes):
     """With few probes, the solver must find what they cannot tell apart."""
-    monkeypatch.setattr("terpy.search.behaviours.freedom.MOST_PROBES", probes)
+    monkeypatch.setattr("terpy.search.behaviours.open_inputs.MOST_PROBES", probes)
     counts = set()
     for task, examples, fitting in tasks:
         found = terpy.solutions(task, examples=examples, threads=1, timeout=None)

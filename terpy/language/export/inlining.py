@@ -24,16 +24,16 @@ def inlined(body: list[r.Statement]) -> list[r.Statement]:
 
 
 def _block(block: list[r.Statement], single: set[Variable]) -> list[r.Statement]:
-    earlier = Earlier(single)
+    inliner = Inliner(single)
     for at, statement in enumerate(block):
         blocks = tuple(_block(inner, single) for inner in statement.blocks)
-        values = tuple(map(earlier.filled, statement.terms))
+        values = tuple(map(inliner.filled, statement.terms))
         statement = _as_conditional(replace(statement, terms=values, blocks=blocks))
-        earlier.add(at, earlier.as_comprehension(statement))
-    return list(earlier.statements.values())
+        inliner.add(at, inliner.as_comprehension(statement))
+    return list(inliner.statements.values())
 
 
-class Earlier:
+class Inliner:
     """The statements so far of one block. `single` variables are assigned once and read once."""
 
     def __init__(self, single: set[Variable]) -> None:

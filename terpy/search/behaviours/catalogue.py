@@ -14,7 +14,7 @@ from terpy.data.examples import NO_EXAMPLES, Examples
 from terpy.data.writers import records
 from terpy.language.runs import Fault
 from terpy.result.result import Result
-from terpy.search.behaviours.freedom import Freedom
+from terpy.search.behaviours.open_inputs import OpenInputs
 from terpy.search.solve import reported
 from terpy.search.tidy import tidied
 from terpy.verify.known import Packed
@@ -36,8 +36,8 @@ class Catalogue:
         """`verifier` is that of the search which found `first`."""
         self.results, self.task = [first], first.program.task
         self.is_puzzle = not self.task.program.inputs
-        self.freedom = Freedom(verifier, first.evidence.how == "enumerated")
-        self.probes = NO_EXAMPLES if self.is_puzzle else self.freedom.probes
+        self.open_inputs = OpenInputs(verifier, first.evidence.how == "enumerated")
+        self.probes = NO_EXAMPLES if self.is_puzzle else self.open_inputs.probes
         self._packed: tuple[Verifier, Packed] | None = None
         values = verifier.known.space.values(first.program.carried_to(verifier.task).candidate)
         self.signatures = [self._signature(verifier, values)]

@@ -19,7 +19,7 @@ from terpy.language.choices import by_name
 from terpy.language.diagnostics import LimitError
 from terpy.language.productions import Capacity
 from terpy.search.behaviours.catalogue import Catalogue
-from terpy.search.behaviours.freedom import Draws
+from terpy.search.behaviours.open_inputs import Draws
 from terpy.search.problem import Problem
 from terpy.verify.learned import LearnedProgram
 from terpy.verify.solver import Solver, encoding_work
@@ -41,11 +41,11 @@ def exhaust(catalogue: Catalogue, verifier: Verifier) -> Generator[float, None, 
             known = verifier.known
         except LimitError:
             break
-        draws = None if catalogue.is_puzzle else catalogue.freedom.draws(verifier)
+        draws = None if catalogue.is_puzzle else catalogue.open_inputs.draws(verifier)
         if not (draws or catalogue.is_puzzle):
             break
         yield encoding_work(known.circuit)
-        if (yield from Unlike(catalogue, verifier, draws).turns(levels)):
+        if (yield from DistinguishingSolver(catalogue, verifier, draws).turns(levels)):
             if grammars.is_whole(verifier.task.program):
                 return True
             levels += 1 + levels // 4
@@ -59,7 +59,7 @@ def _levels_needed(catalogue: Catalogue) -> int:
     return max((max(1, size) for size in sizes), default=0)
 
 
-class Unlike:
+class DistinguishingSolver:
     """The solver, at one capacity. A puzzle has no `draws`: its models are only ruled out."""
 
     def __init__(self, catalogue: Catalogue, verifier: Verifier, draws: Draws | None) -> None:
@@ -138,7 +138,7 @@ class Unlike:
         unobserved = layout.outputs.for_each_row(roots[1 + layout.inputs.rows : before])
         new_runs, old_runs = self._all_of(new.faultless), self._all_of(old.faultless)
         reasons = self._implying(new.outputs, -old.outputs, unobserved, new_runs, old_runs).tolist()
-        if not self.catalogue.freedom.has_spec:
+        if not self.catalogue.open_inputs.has_spec:
             reasons += self._implying([new_runs, -new_runs], [-old_runs, old_runs]).tolist()
         solver.add([[[-int(roots[0])], [FALSE, *reasons]]])
         self.witnesses.append(leaves)

@@ -35,7 +35,7 @@ class Draws(NamedTuple):
     run: Callable[[Nodes], Examples]
 
 
-class Freedom:
+class OpenInputs:
     def __init__(self, verifier: Verifier, is_listed: bool) -> None:
         """`is_listed` says that the spec's domain has been gone through, and so can be again."""
         data, self.is_listed = verifier.data, is_listed
