@@ -109,7 +109,7 @@ def restated(
     if examples is None or not program.examples:
         return task, examples, test
     given, held_out = read_examples(examples, program, rename)
-    stated = given[given.observing(program.outputs)[:MOST_STATED]]
+    stated = (given[given.observing(program.outputs)] or given)[:MOST_STATED]
     task = task.with_examples(records(stated, program.inputs + program.outputs))
     return task, given, (held_out or None) if test is None else test
 

@@ -139,3 +139,11 @@ example x = 0, side = LEFT -> y = [1, 1]
     restored = terpy.restore(search(task, examples=mine).save(tmp_path / "mine.terpy"))
     assert (restored.status, restored.checked) == ("fits", 20)
     assert restored.program(x=0, side="LEFT")["y"] == [2, 2]
+
+
+def test_a_source_keeps_given_examples_that_only_a_require_checks(tmp_path):
+    task = terpy.parse(
+        "input x: int(4)\noutput y: int(4)\ny = choose(int(4))\nrequire x == y\nexample x = 1 -> y = 1"
+    )
+    saved = terpy.solve(task, examples=[{"x": 2}]).save(tmp_path / "mine.terpy")
+    assert terpy.restore(saved).status == "fits"
