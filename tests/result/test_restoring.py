@@ -143,7 +143,7 @@ example x = 0, side = LEFT -> y = [1, 1]
 
 def test_a_source_keeps_given_examples_that_only_a_require_checks(tmp_path):
     task = terpy.parse(
-        "input x: int(4)\noutput y: int(4)\ny = choose(int(4))\nrequire x == y\nexample x = 1 -> y = 1"
+        "input x: int(4)\noutput y: int(4)\ny = choose(1, 2)\nrequire x == y\nexample x = 1 ->"
     )
     saved = terpy.solve(task, examples=[{"x": 2}]).save(tmp_path / "mine.terpy")
     assert terpy.restore(saved).status == "fits"
