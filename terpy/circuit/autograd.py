@@ -75,9 +75,10 @@ class Differentiable:
         parts = [part.detach() for part in leaves]
         stacked = torch.cat(parts) if parts[1:] else parts[0]
         key, count = (which, skipped, stacked.device, stacked.dtype), len(self.circuit.roots)
+        # The kernels check no bounds.
+        assert len(stacked) == self.circuit.leaves + (which != "forward") * (count + 1)
         if key not in self._evaluators:
             circuit = self._circuit_for(which, skipped)
-            assert len(stacked) == circuit.leaves  # The kernels check no bounds.
             self._evaluators[key] = evaluator_for(circuit, stacked.device, stacked.dtype, count)
         results = self._evaluators[key](stacked.flatten(1))
         roots, gradient = results.view(len(results), *stacked.shape[1:]).tensor_split([count])

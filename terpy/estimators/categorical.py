@@ -4,6 +4,7 @@ That axis is short, so torch is many times faster when it is the slowest one in 
 lays a tensor out that way, and everything here keeps the layout that it is given.
 """
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -64,7 +65,7 @@ def _ranks(scores: Tensor) -> Tensor:
     ranks = reverse_axes(scores.detach()).to(dtype, copy=True)
     positions = torch.arange(values, dtype=dtype, device=ranks.device)
     positions = positions.view(-1, *[1] * (ranks.ndim - 1))
-    return torch.add(positions, ranks.lt_(ranks.amax(0)), alpha=values, out=ranks)
+    return torch.add(positions, ranks.lt_(ranks.amax(0)), alpha=values)
 
 
 def straight_through(value: Tensor, gradient: Tensor) -> Tensor:
@@ -91,7 +92,7 @@ def torch_uniform(like: Tensor, generator: torch.Generator | None) -> Tensor:
 
 
 def _suits_a_kernel(like: Tensor, generator: torch.Generator | None) -> bool:
-    """A block with no generator of its own keeps to torch's operations, which `vmap` can batch."""
+    """A block with no generator of its own keeps to torch's operations, which can be compiled."""
     on_cpu = like.is_cpu and generator is not None and generator.device.type == "cpu"
     return on_cpu and like.dtype == torch.float32 and like.numel() >= WORTH_A_KERNEL
 
@@ -99,9 +100,10 @@ def _suits_a_kernel(like: Tensor, generator: torch.Generator | None) -> bool:
 def _from_kernel(like: Tensor, generator: torch.Generator | None, gumbel: bool) -> Tensor:
     from terpy.estimators.splitmix import fill  # Numba is slow to import.
 
-    noise, [seed] = torch.empty_like(like), torch.randint(2**62, [1], generator=generator).tolist()
-    fill(noise.numpy().ravel("K"), seed, gumbel)
-    return noise
+    # Inside `torch.func.grad`, a tensor that torch makes has no memory for a kernel to fill.
+    noise = np.empty(like.numel(), np.float32)
+    fill(noise, int(torch.randint(2**62, (), generator=generator)), gumbel)
+    return torch.from_numpy(noise).as_strided(like.shape, torch.empty_like(like).stride())
 
 
 def draw(logits: Tensor, generator: torch.Generator | None) -> Tensor:

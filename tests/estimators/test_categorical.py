@@ -1,3 +1,5 @@
+import warnings
+
 import pytest
 import torch
 from torch.testing import assert_close
@@ -38,6 +40,13 @@ def test_the_generators_state_alone_decides_the_noise():
 def test_gumbel_noise_is_minus_log_minus_log_of_uniform_noise():
     wanted = -(-uniform(LARGE, seeded()).double().log()).log()
     assert_close(gumbel_noise(LARGE, seeded()).double(), wanted, atol=2e-6, rtol=0)
+
+
+def test_torchs_function_transforms_pass_through():
+    slopes = torch.func.grad(lambda x: (x * uniform(x, seeded())).sum())(LARGE.clone().zero_())
+    assert torch.equal(slopes, uniform(LARGE, seeded()))
+    with warnings.catch_warnings(action="ignore"):  # Of a loop in place of a batched comparison.
+        assert torch.equal(torch.vmap(hardmax)(slopes[:3]), hardmax(slopes[:3]))
 
 
 def test_draws_have_the_chances_of_the_softmax():
