@@ -9,7 +9,7 @@ import pytest
 
 import terpy
 from terpy.circuit.lowering import lower
-from terpy.circuit.lowering.distributions import Distribution
+from terpy.circuit.lowering.deferred import Distribution
 from terpy.circuit.lowering.spec import lower_spec
 from terpy.circuit.representation import ONE_HOT
 from terpy.language import limits

@@ -132,7 +132,7 @@ def test_states_merge_once_a_variable_is_dead():
         )
         return by_states(terpy.parse(text).program).circuit.terms
 
-    assert terms(200) - terms(100) <= 100 * 2 * 4
+    assert terms(400) - terms(200) <= 200 * 2 * 4
 
 
 def test_a_program_that_mean_field_lowers_is_left_to_it():

@@ -19,7 +19,7 @@ Item = TypeVar("Item")
 WORTH_FORECASTING = 500_000
 """A loop that has made fewer terms has taken a second at most, and is too young to judge."""
 MOST_DEGREE = 64
-"""A leaf's rounding error, this many times over, still leaves float32 five good digits."""
+"""Of weights, which pass their rounding error on to all that they mix."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,9 +106,9 @@ class Builder:
             self._degrees[share] = min(1, self._degrees[share])
         return shares
 
-    def stabilised(self, masses: list[Node]) -> list[Node]:
+    def stabilised(self, masses: list[Node], most: int = MOST_DEGREE) -> list[Node]:
         """Masses that should sum to 1, normalised if rounding may have moved their total far."""
-        return self.normalised(masses) if self.degree(masses) > MOST_DEGREE else masses
+        return self.normalised(masses) if self.degree(masses) > most else masses
 
     def degree(self, nodes: Iterable[Node]) -> int:
         return max(map(self._degrees.__getitem__, nodes), default=0)

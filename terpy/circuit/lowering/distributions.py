@@ -1,78 +1,38 @@
-"""Distributions over values, with a node for the mass of each value.
+"""Making distributions from others.
 
-Nodes are made only when something needs them, so most kinds of distribution record how to make
-them. Distributions are hash-consed, and one object is one random variable: the two sides of `x - x`
-are the same object, so the result is 0. Any others are taken as independent, which is the
-mean-field approximation.
+They are hash-consed, and one object is one random variable: the two sides of `x - x` are the same
+object, so the result is 0. Any others are taken as independent, which is the mean-field
+approximation.
 """
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from terpy.circuit.ir import ONE
 from terpy.circuit.lowering.builder import Builder, Node
+from terpy.circuit.lowering.deferred import (
+    Combination,
+    Distribution,
+    Image,
+    Masses,
+    Mixture,
+    Restriction,
+    Table,
+    base_of,
+    table_of,
+)
 from terpy.circuit.lowering.encoding import Cell, Outcome
+from terpy.circuit.lowering.forcing import masses_of
+from terpy.circuit.lowering.grids import Grid
 from terpy.circuit.lowering.interruption import interruptible
 from terpy.language import limits
 from terpy.language.diagnostics import Span, too_large
 
 Outcomes = tuple[Outcome, ...]
-Table = Mapping[Outcome, Outcome]
-Masses = dict[Outcome, Node]
-Terms = dict[Cell, list[tuple[Node, Node]]]
-"""For each outcome or each part of a mixture, the products that add up to its mass."""
 
 DEEPEST = 24
 """The longest chain of deferred distributions. Longer ones fold more mixtures, but recurse more."""
-LONG_SUM = 8
-"""Even 65,536 sums that are no longer than this take only a tenth of a second."""
-
-
-class Distribution:
-    """Has at least two outcomes. `masses` is None while its nodes are deferred."""
-
-    __slots__ = ("masses", "outcomes")
-    span: Span
-    """Where a deferred one was asked for. That line is charged for its nodes."""
-    depth = 0
-    """The length of the chain of deferred distributions that ends with this one."""
-
-    def __init__(self, outcomes: Collection[Outcome], masses: Masses | None) -> None:
-        self.outcomes = outcomes
-        self.masses = masses
-
-
-class Leaves(Distribution):
-    """Its masses are consecutive leaves. There may be a million, so it holds only the first."""
-
-    __slots__ = ("first",)
-
-    def __init__(self, outcomes: range, first: Node) -> None:
-        self.outcomes, self.masses, self.first = outcomes, None, first
-
-
-class Image(Distribution):
-    """A function of one other distribution, which is not itself an image."""
-
-    __slots__ = ("base", "depth", "span", "table")
-    base: Distribution
-    table: Table
-
-
-class Restriction(Distribution):
-    """Another distribution, conditioned on having one of these outcomes."""
-
-    __slots__ = ("depth", "span", "whole")
-    whole: Distribution
-
-
-class Mixture(Distribution):
-    """A weighted mean. One that has a single user is folded into that user, weights multiplied."""
-
-    __slots__ = ("depth", "parts", "span", "users")
-    parts: tuple[Node | Cell, ...]
-    """The weights, and then the cells."""
-    users: int
+LARGEST_GRID = 1024
+"""A combination of more pairs is made at once. Folding it would go too long uninterrupted."""
 
 
 def check_size(outcomes: int, span: Span) -> None:
@@ -80,19 +40,6 @@ def check_size(outcomes: int, span: Span) -> None:
         message = f"this can take more than {limits.VALUES:,} values"
         hint = "an index and a hint need each value listed; narrow it with % or min"
         raise too_large(span, message, hint)
-
-
-def outcomes_of(cell: Cell) -> Collection[Outcome]:
-    return cell.outcomes if isinstance(cell, Distribution) else (cell,)
-
-
-def base_of(cell: Distribution) -> Distribution:
-    return cell.base if isinstance(cell, Image) else cell
-
-
-def table_of(cell: Distribution) -> Table:
-    """The cell's outcome for each outcome of its base."""
-    return cell.table if isinstance(cell, Image) else {value: value for value in cell.outcomes}
 
 
 class Distributions:
@@ -107,10 +54,11 @@ class Distributions:
         # that there are to free, which an interrupt has to wait for.
         self._outcomes: dict[Outcomes, Outcomes] = {}
         self._tables: dict[tuple[Outcomes, Outcomes], tuple[Outcomes, Outcomes, Table]] = {}
+        self._grids: dict[Grid, Grid] = {}
 
     def tables(self) -> list[dict[Any, Any]]:
         """All that this holds on to."""
-        return [self._shared, self._outcomes, self._tables]
+        return [self._shared, self._outcomes, self._tables, self._grids]
 
     def image(self, cell: Cell, function: Callable[[Outcome], Outcome]) -> Cell:
         """`function(cell)`."""
@@ -132,7 +80,12 @@ class Distributions:
             interned = self._tables[sources, results] = results, (*dict.fromkeys(results),), table
         results, outcomes, table = interned
         image = self._shared[base, results] = Image(outcomes, None)
-        image.base, image.table = base, table
+        image.base, image.table, image.users = base, table, 0
+        # The first image of an image takes its place as a user of the base.
+        if isinstance(cell, Image):
+            cell.users += 1
+        if isinstance(base, Combination) and not (isinstance(cell, Image) and cell.users == 1):
+            base.users += 1
         self._defer(image, (base,))
         return image
 
@@ -157,23 +110,23 @@ class Distributions:
     def _independent(
         self, function: Callable[..., Outcome], rows: Distribution, columns: Distribution
     ) -> Cell:
-        """Each row's mass is factored out of the columns that give the same result with it."""
-        builder = self.builder
-        builder.expect(len(rows.outcomes) * len(columns.outcomes))
-        terms: Terms = {}
-        others = self.masses(columns).items()
-        for x, mass in self.masses(rows).items():
-            groups: dict[Outcome, list[Node]] = {}
-            for y, other in interruptible(others, self.interrupt):
-                groups.setdefault(function(x, y), []).append(other)
-            for result, group in groups.items():
-                factor = ONE if len(groups) == 1 else builder.sum(group)
-                terms.setdefault(result, []).append((mass, factor))
-            check_size(len(terms), builder.span)
-        if len(terms) == 1:
-            return next(iter(terms))
-        masses = self._sums(terms)
-        return Distribution(masses, masses)
+        builder, size = self.builder, len(rows.outcomes) * len(columns.outcomes)
+        builder.expect(size)
+        others, grid, outcomes = self.masses(columns), [], dict[Outcome, None]()
+        for x in self.masses(rows):
+            grid.append(tuple([function(x, y) for y in interruptible(others, self.interrupt)]))
+            outcomes |= dict.fromkeys(grid[-1])
+            check_size(len(outcomes), builder.span)
+        if len(outcomes) == 1:
+            return next(iter(outcomes))
+        new = Combination(self._interned(outcomes), None)
+        new.rows, new.columns, new.grid, new.users = rows, columns, tuple(grid), 0
+        self._defer(new, (rows, columns))
+        if size > LARGEST_GRID:
+            self.masses(new)
+        else:
+            new.grid = self._grids.setdefault(new.grid, new.grid)
+        return new
 
     def restrict(self, whole: Distribution, outcomes: Sequence[Outcome]) -> Cell:
         """`whole`, given that it has one of these outcomes."""
@@ -207,11 +160,11 @@ class Distributions:
                 outcomes[outcome] = None
             check_size(len(outcomes), self.builder.span)
             sources.append(part)
-            if isinstance(part, Mixture):
+            if isinstance(part, (Mixture, Image, Combination)):
                 part.users += 1
         check_size(len(outcomes), self.builder.span)
         mixture = self._shared[merged] = Mixture(self._interned(outcomes), None)
-        mixture.parts, mixture.users = merged, 0
+        mixture.parts, mixture.users, mixture.is_read = merged, 0, False
         self._defer(mixture, sources)
         return mixture
 
@@ -219,7 +172,9 @@ class Distributions:
         key = tuple(outcomes)
         return self._outcomes.setdefault(key, key)
 
-    def _defer(self, new: Image | Restriction | Mixture, sources: Sequence[Distribution]) -> None:
+    def _defer(
+        self, new: Image | Combination | Restriction | Mixture, sources: Sequence[Distribution]
+    ) -> None:
         """Leave the nodes for later, unless making them then would recurse too far."""
         depth = terms = 0
         for source in sources:
@@ -232,57 +187,4 @@ class Distributions:
             self.masses(new)
 
     def masses(self, cell: Cell) -> Masses:
-        """The node for each outcome, made now if it was deferred."""
-        if not isinstance(cell, Distribution):
-            return {cell: ONE}
-        if cell.masses is None:
-            self.interrupt()
-            if isinstance(cell, Leaves):
-                cell.masses = {value: leaf for leaf, value in enumerate(cell.outcomes, cell.first)}
-            else:
-                here, self.builder.span = self.builder.span, cell.span
-                cell.masses = self._force(cell)
-                self.builder.span = here
-        return cell.masses
-
-    def _force(self, cell: Distribution) -> Masses:
-        if isinstance(cell, Restriction):
-            whole = self.masses(cell.whole)
-            shares = self.builder.normalised([whole[outcome] for outcome in cell.outcomes])
-            return dict(zip(cell.outcomes, shares, strict=True))
-        terms: Terms = {outcome: [] for outcome in cell.outcomes}
-        if isinstance(cell, Image):
-            for outcome, mass in self.masses(cell.base).items():
-                terms[cell.table[outcome]].append((mass, ONE))
-        elif isinstance(cell, Mixture):
-            for part, pairs in self._flattened(cell, ONE, {}).items():
-                if not isinstance(part, Distribution):
-                    terms[part] += pairs
-                    continue
-                self.interrupt()
-                weight = self.builder.sum_of_products(pairs)
-                for outcome, mass in self.masses(part).items():
-                    terms[outcome].append((weight, mass))
-            # Otherwise the last value of a loop would keep those of all its rounds alive.
-            cell.parts = ()
-        return self._sums(terms)
-
-    def _flattened(self, mixture: Mixture, scale: Node, found: Terms) -> Terms:
-        """The weights of a mixture's parts, with its single-user mixtures opened up."""
-        half = len(mixture.parts) // 2
-        weights = interruptible(mixture.parts[:half], self.interrupt)
-        for weight, part in zip(weights, mixture.parts[half:], strict=True):
-            if isinstance(part, Mixture) and part.masses is None and part.users == 1:
-                self._flattened(part, self.builder.product(scale, weight), found)
-            else:
-                found.setdefault(part, []).append((scale, weight))
-        return found
-
-    def _sums(self, terms: Terms) -> Masses:
-        masses = []
-        for pairs in terms.values():
-            # The builder interrupts as it makes nodes, but these may all be there already.
-            if len(pairs) > LONG_SUM:
-                self.interrupt()
-            masses.append(self.builder.sum_of_products(pairs))
-        return dict(zip(terms, self.builder.stabilised(masses), strict=True))
+        return masses_of(self.builder, cell)

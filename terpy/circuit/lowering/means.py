@@ -11,7 +11,7 @@ from itertools import chain
 from terpy.circuit import ir
 from terpy.circuit.ir import ONE, ZERO
 from terpy.circuit.lowering.builder import Builder, Node
-from terpy.circuit.lowering.distributions import Distribution
+from terpy.circuit.lowering.deferred import Distribution
 from terpy.circuit.lowering.encoding import Cell
 from terpy.circuit.real_layout import RealLayout
 from terpy.circuit.representation import LeafRole

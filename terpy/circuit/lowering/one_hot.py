@@ -7,17 +7,18 @@ from typing import Any
 
 from terpy.circuit.ir import ONE, ZERO
 from terpy.circuit.lowering.builder import Node
-from terpy.circuit.lowering.distributions import (
+from terpy.circuit.lowering.deferred import (
     Distribution,
-    Distributions,
     Image,
     Leaves,
+    Mixture,
     base_of,
-    check_size,
     outcomes_of,
     table_of,
 )
+from terpy.circuit.lowering.distributions import Distributions, check_size
 from terpy.circuit.lowering.encoding import KNOWN, Cell, Condition, Facts, Outcome, Tuples, Within
+from terpy.circuit.lowering.forcing import weights_of
 from terpy.circuit.lowering.interruption import interruptible
 from terpy.circuit.representation import LeafRole
 from terpy.language.operators import FAULTS, OPERATORS, UNDEFINED
@@ -128,8 +129,15 @@ class OneHotEncoding:
     def select(self, selector: Cell, items: Mapping[Outcome, Cell], facts: Facts) -> Cell:
         if all(map(isinstance, items.values(), repeat(KNOWN))):
             return self._image(selector, items.__getitem__)
-        masses = self.chances(selector)
-        return self.mix([(masses[key], self.given(item, facts)) for key, item in items.items()])
+        masses = weights_of(self._builder, selector)
+        parts = [(masses[key], self.given(item, facts)) for key, item in items.items()]
+        for _, item in parts:
+            # An array outlives a read of it, so what was written there will have another user.
+            if isinstance(item, Mixture) and not item.is_read:
+                item.users += 1
+        if isinstance(read := self.mix(parts), Mixture):
+            read.is_read = True
+        return read
 
     def mix(self, parts: Iterable[tuple[Node, Cell]]) -> Cell:
         return self._distributions.mix(parts)

@@ -7,13 +7,8 @@ from terpy.circuit.lowering.binary import operators
 from terpy.circuit.lowering.binary.gates import Bits, gate, not_
 from terpy.circuit.lowering.binary.words import Word, Words
 from terpy.circuit.lowering.builder import Builder, Node
-from terpy.circuit.lowering.distributions import (
-    Distribution,
-    Distributions,
-    Masses,
-    check_size,
-    outcomes_of,
-)
+from terpy.circuit.lowering.deferred import Distribution, Masses, outcomes_of
+from terpy.circuit.lowering.distributions import Distributions, check_size
 from terpy.circuit.lowering.encoding import Cell
 from terpy.circuit.lowering.interruption import interruptible
 from terpy.language.operators import magnitude_bits

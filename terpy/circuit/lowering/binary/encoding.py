@@ -9,7 +9,8 @@ from terpy.circuit.ir import ZERO
 from terpy.circuit.lowering.binary import conversion, operators
 from terpy.circuit.lowering.binary.words import Word, Words
 from terpy.circuit.lowering.builder import Node
-from terpy.circuit.lowering.distributions import Distribution, Distributions, base_of, outcomes_of
+from terpy.circuit.lowering.deferred import Distribution, base_of, outcomes_of
+from terpy.circuit.lowering.distributions import Distributions
 from terpy.circuit.lowering.encoding import (
     ASSIGNED,
     KNOWN,
