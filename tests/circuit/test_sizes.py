@@ -7,7 +7,11 @@ import pytest
 
 import terpy
 from terpy.circuit.derivative import with_gradient
+from terpy.circuit.lowering.program import lower_as
+from terpy.circuit.representation import ONE_HOT
 from terpy.circuit.tape import Tape
+from terpy.language import limits
+from terpy.language.diagnostics import LimitError
 
 
 def choice_among(expressions, size):
@@ -64,3 +68,14 @@ def test_a_comparison_is_linear(expression):
 )
 def test_the_gradients_circuit_stays_small(name, most):
     assert with_gradient(terpy.load(name).lowered().circuit, True).terms < most
+
+
+@pytest.mark.parametrize("step", ["y + (x[i] < x[i + 1])", "y + (min(x[i], x[i + 1]) > 5)"])
+def test_the_work_of_comparing_counts_towards_the_limit(step, monkeypatch):
+    task = terpy.parse(
+        f"input x: int(100)[9]\noutput y: int(9)\ny = 0\nfor i in range(8): y = {step}"
+    )
+    assert lower_as(ONE_HOT, task.program, lambda: None).circuit.terms < 10_000
+    monkeypatch.setattr(limits, "TERMS", 30_000)
+    with pytest.raises(LimitError):
+        lower_as(ONE_HOT, task.program, lambda: None)

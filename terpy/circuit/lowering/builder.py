@@ -50,7 +50,7 @@ class Builder:
         self._opposites = array("i")
         """The rows of `Circuit.opposites`, end to end."""
         self._leaves = 0
-        self._promised = 0
+        self._promised = self._charged = 0
         self._next_check = 0
         # The nodes that one place in the source makes in a row are recorded as one run.
         self._places: dict[Span, int] = {}
@@ -150,8 +150,20 @@ class Builder:
     @property
     def terms(self) -> int:
         """Those that are made, or those that are promised if they are more."""
-        made = len(self._operands) >> 1
-        return made if made > self._promised else self._promised
+        return max(self.made, self._promised)
+
+    @property
+    def made(self) -> int:
+        return self._charged + (len(self._operands) >> 1)
+
+    @property
+    def nodes(self) -> int:
+        return len(self._degrees)
+
+    def charge(self, terms: int) -> None:
+        """Count terms that were saved, but only by as much work as making them would take."""
+        self._charged += terms
+        self._check()
 
     def promise(self, terms: int) -> None:
         """Count terms that may be made later. Keeping track of them takes memory too."""
@@ -229,7 +241,7 @@ class Builder:
         self._run_starts.append(first - FIRST_LEAF - self._leaves)
 
     def _check(self) -> None:
-        room = self.most_terms - self._leaves - (len(self._operands) >> 1)
+        room = self.most_terms - self._leaves - self.made
         if room < 0:
             raise self._too_large()
         self._next_check = len(self._operands) + 2 * min(room, STRIDE)

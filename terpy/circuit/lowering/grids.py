@@ -50,6 +50,7 @@ def terms_of(builder: Builder, grid: Grid, rows: Sequence[Node], columns: Sequen
 
 def _masses(builder: Builder, groups: list[Group], masses: Sequence[Node]) -> dict[Group, Node]:
     """Of each group of outcomes. Sums share their work, so that `<`, `==` and `min` are linear."""
+    first, terms = builder.nodes, builder.made
     distinct = sorted(dict.fromkeys(groups), key=len)
     lacking_one = sum(len(group) == len(masses) - 1 for group in distinct)
     complements = builder.complements(masses) if 2 * lacking_one > len(masses) + 1 else []
@@ -66,6 +67,9 @@ def _masses(builder: Builder, groups: list[Group], masses: Sequence[Node]) -> di
         else:
             found[group] = builder.sum([masses[at] for at in group])
         by_size.setdefault(len(group), []).append(group)
+    # Finding the groups was quadratic, and only the limit on terms bounds the time to lower.
+    unshared = sum(len(group) for group in distinct if found[group] >= first)
+    builder.charge(max(0, unshared - (builder.made - terms)))
     return found
 
 

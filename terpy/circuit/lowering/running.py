@@ -1,6 +1,5 @@
 """Setting up a symbolic run, and clearing up after it."""
 
-import gc
 import traceback
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -30,6 +29,7 @@ from terpy.circuit.lowering.variables import write
 from terpy.circuit.representation import LeafRole, Representation
 from terpy.language import typed as t
 from terpy.language.diagnostics import Span, too_large
+from terpy.language.garbage import uncollected
 from terpy.language.ports import fields
 from terpy.language.types import (
     Type,
@@ -80,26 +80,23 @@ def symbolic_run(
         encoding = RealEncoding(builder, means, encoding)
     context = Context(builder, encoding, means, builder.interrupt, rules, check_rule)
     tables = [*encoding.tables(), means.shared, builder.shared]
-    collecting = gc.isenabled()
     # Lowering makes millions of small objects and no cycles, so collecting would be wasted.
-    gc.disable()
-    try:
-        yield context
-        context.state = State({})
-        for table in tables:
-            _drain(table, builder.interrupt)
-    except RecursionError:
-        raise too_large(builder.span, "this is nested too deeply to lower") from None
-    except BaseException as error:
-        traceback.clear_frames(error.__traceback__)
-        raise
-    finally:
-        # Whatever is still alive when the collector is back on, it walks without interruption.
-        context.state = State({})
-        for table in tables:
-            table.clear()
-        if collecting:
-            gc.enable()
+    with uncollected():
+        try:
+            yield context
+            context.state = State({})
+            for table in tables:
+                _drain(table, builder.interrupt)
+        except RecursionError:
+            raise too_large(builder.span, "this is nested too deeply to lower") from None
+        except BaseException as error:
+            traceback.clear_frames(error.__traceback__)
+            raise
+        finally:
+            # Whatever is still alive when the collector is back on, it walks without interruption.
+            context.state = State({})
+            for table in tables:
+                table.clear()
 
 
 def _drain(table: dict[Any, Any], interrupt: Interrupt) -> None:
