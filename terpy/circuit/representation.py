@@ -56,9 +56,10 @@ def role_of(unknown: t.Unknown) -> LeafRole:
 def for_module(program: t.Program) -> Iterator[Representation]:
     """Those to try, in order."""
     wide = _has_wide_leaves(program) or _has_dear_slots(program)
-    if not wide and _pairs_of_leaves(program) <= limits.TERMS:
+    heavy = wide or _most_pairs(program) > WIDE.most_pairs
+    if not heavy or (not wide and _pairs_of_leaves(program) <= limits.TERMS):
         yield ONE_HOT
-    if wide or _most_pairs(program) > WIDE.most_pairs:
+    if heavy:
         yield WIDE
 
 
