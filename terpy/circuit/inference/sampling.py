@@ -1,10 +1,11 @@
 """The means of a Boolean circuit's roots from samples, a bit for each; and their gradient."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, cast
 
 import numpy as np
 import torch
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 from torch import Tensor
 from torch.autograd.function import once_differentiable
@@ -16,6 +17,8 @@ from terpy.circuit.ir import Floats
 from terpy.circuit.kernels import kernel
 from terpy.circuit.pruning import pruned
 from terpy.circuit.tape import Tape
+
+_lowest_bit: Callable[[np.uint64], int] = cast(Any, trailing_zeros)
 
 
 class Sampler:
@@ -108,10 +111,13 @@ def _draw(
 
 @kernel
 def _credit(rows: Bits, signal: NDArray[np.float64], totals: NDArray[np.float64]) -> None:
+    """Add to each row's total the signal of its samples. Only set bits are visited."""
+    signal = np.append(signal, np.zeros(-len(signal) % 64))
     for row in range(len(rows)):
         total = 0.0
-        for sample in range(len(signal)):
-            total += signal[sample] * (
-                rows[row, sample >> 6] >> np.uint64(sample & 63) & np.uint64(1)
-            )
+        for word in range(rows.shape[1]):
+            left, own = rows[row, word], signal[64 * word :]
+            while left:
+                total += own[_lowest_bit(left)]
+                left &= left - np.uint64(1)
         totals[row] += total
