@@ -28,7 +28,7 @@ def rows(folder: Path, wanted: list[str]) -> Iterator[tuple[object, ...]]:
         python, command = [], []
         for times in (1, 10):
             call, arguments = case(folder, times)
-            python.append(seconds_each(call, 0.2, least=1, warm_up=times == 1))
+            python.append(seconds_each(call, 0.2, least=1))
             command.append(run_python("-m", "terpy", *arguments.split())[0] if arguments else "")
         yield name, 1000 * python[0], 1000 * python[1], python[1] / python[0], *command
 

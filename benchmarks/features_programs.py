@@ -66,7 +66,7 @@ def listing(body: str) -> Callable[[Path, int], Case]:
 
 
 def wide_module(_: Path, times: int) -> Case:
-    text = f"const M = {410 * times}\ninput a, b: int(M)\noutput y: int(M)\n"
+    text = f"const M = {4096 * times}\ninput a, b: int(M)\noutput y: int(M)\n"
     text += "y = choose(a + b, a - b, a * b, a & b) % M"
     return lambda: terpy.parse(text).module(), ""
 
@@ -124,7 +124,7 @@ CASES = {
     "read SyGuS with 1,000 examples": reading_sygus,
     "explain 16 rounds": explaining,
     **{f"explain: {name} a list of 20": listing(body) for name, body in LISTS.items()},
-    "a module on `int(410)`": wide_module,
+    "a module on `int(4096)`": wide_module,
     **{f"{kind} `log_prob` of 20 digits": inferring(kind) for kind in ("exact", "sampled")},
     "sample 10,000": sampling,
     "run 10,000 examples": running,

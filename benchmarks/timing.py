@@ -23,12 +23,9 @@ Case = tuple[Callable[[], object], str]
 """A Python call, and the command that does the same."""
 
 
-def seconds_each(
-    action: Callable[[], object], budget: float = 1.0, least: int = 3, warm_up: bool = True
-) -> float:
-    """The median time of `action`, by default after one call to warm it up."""
-    if warm_up:
-        action()
+def seconds_each(action: Callable[[], object], budget: float = 1.0, least: int = 3) -> float:
+    """The median time of `action`, after one call to warm it up."""
+    action()
     times, end = list[float](), time.perf_counter() + budget
     while len(times) < least or time.perf_counter() < end:
         began = time.perf_counter()
