@@ -38,9 +38,11 @@ def padded(value: Value, kind: Type) -> list[Value]:
         return [value]
     if value is None:
         return [filled(None, shape(field.type)) for field in fields("", kind)]
-    items = [padded(item, kind.item) for item in value]
-    items += [padded(None, kind.item)] * (kind.length - len(value))
-    return [len(value)] * isinstance(kind, List) + list(zip(*items, strict=True))
+    lengths, missing = [len(value)] * isinstance(kind, List), kind.length - len(value)
+    if not isinstance(kind.item, Array):
+        return [*lengths, (*value, *[None] * missing)]
+    items = [padded(item, kind.item) for item in value] + [padded(None, kind.item)] * missing
+    return [*lengths, *zip(*items, strict=True)]
 
 
 def unpadded(parts: Sequence[Value], kind: Type) -> Value:
@@ -50,6 +52,8 @@ def unpadded(parts: Sequence[Value], kind: Type) -> Value:
     length, parts = (parts[0], parts[1:]) if isinstance(kind, List) else (kind.length, parts)
     if length is None:
         return None
+    if not isinstance(kind.item, Array):
+        return tuple(parts[0][:length])
     return tuple(unpadded([part[at] for part in parts], kind.item) for at in range(length))
 
 

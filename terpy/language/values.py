@@ -3,6 +3,7 @@
 import math
 import numbers
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from decimal import Decimal
 from fractions import Fraction
@@ -60,10 +61,20 @@ def from_python(given: Any, kind: Type, name: str, blanks: bool = False) -> Valu
     if not isinstance(given, list | tuple) or not least <= len(given) <= kind.length:
         found = f"{len(given)}" if isinstance(given, list | tuple) else _brief(given)
         raise DataError(f"{name} should be a list of {wanted}{kind.length}, not {found}")
+    if _are_plain(given, kind.item):
+        return tuple(given)
     return tuple(
         from_python(item, kind.item, f"{name}[{position}]", blanks)
         for position, item in enumerate(given)
     )
+
+
+def _are_plain(cells: Sequence[Any], kind: Type) -> bool:
+    """Whether these are values of the type as they stand, which is far quicker to see at once."""
+    given = set(map(type, cells))
+    if isinstance(kind, Int) and given == {int}:
+        return bool(kind.low <= min(cells) and max(cells) < kind.high)
+    return isinstance(kind, Real) and given == {float} and all(map(math.isfinite, cells))
 
 
 def cell_from_python(given: Any, kind: Discrete, name: str) -> int:
