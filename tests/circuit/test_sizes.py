@@ -58,9 +58,9 @@ def test_a_comparison_is_linear(expression):
 @pytest.mark.parametrize(
     ("name", "most"),
     [
-        ("turing_decrement", 4_000),
-        ("block_decrement", 22_500),
-        ("assembly_list_k", 40_000),
+        ("turing_decrement", 4_100),
+        ("block_decrement", 21_500),
+        ("assembly_list_k", 41_000),
         ("list_sum_squares", 12_500),
         ("stack_polynomial", 7_500),
         ("math", 37_000),

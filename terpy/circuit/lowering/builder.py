@@ -19,7 +19,7 @@ Item = TypeVar("Item")
 WORTH_FORECASTING = 500_000
 """A loop that has made fewer terms has taken a second at most, and is too young to judge."""
 MOST_DEGREE = 64
-"""Of weights, which pass their rounding error on to all that they mix."""
+"""Of bits, and of branches' weights, which pass their rounding error on to all that they mix."""
 
 
 @dataclass(frozen=True, eq=False)

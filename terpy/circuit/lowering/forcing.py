@@ -27,9 +27,9 @@ MOST_FUSED = 16
 """Of a mixture's parts. Choosing which to fuse takes time that is cubic in their number."""
 MOST_DEGREE = 512
 """A leaf's rounding error, this many times over, leaves float32 about five good digits."""
-MOST_WRITTEN_DEGREE = 128
-"""Of a mixture of two, such as a write under a condition. So what a loop stores is rescaled first.
-Rescaling a temporary would leave its sources near the limit, and be needed again in each round."""
+MOST_STORED_DEGREE = 128
+"""Of all but a choice among many, which is often a temporary. Rescaling that first would leave what
+a loop stores near the limit, and be needed again in each round."""
 
 
 def masses_of(builder: Builder, cell: Cell) -> Masses:
@@ -47,14 +47,6 @@ def masses_of(builder: Builder, cell: Cell) -> Masses:
     return cell.masses
 
 
-def weights_of(builder: Builder, cell: Cell) -> Masses:
-    """The masses, to mix other cells by. If that rescales them, their later users gain too."""
-    if isinstance(cell, Distribution):
-        shares = builder.stabilised(_nodes(builder, cell))
-        cell.masses = dict(zip(cell.outcomes, shares, strict=True))
-    return masses_of(builder, cell)
-
-
 def _nodes(builder: Builder, cell: Distribution) -> list[Node]:
     return [*masses_of(builder, cell).values()]
 
@@ -64,10 +56,10 @@ def _forced(builder: Builder, cell: Distribution) -> list[Node]:
         whole = masses_of(builder, cell.whole)
         return builder.normalised([whole[outcome] for outcome in cell.outcomes])
     terms: Terms = {outcome: [] for outcome in cell.outcomes}
-    most_degree = MOST_DEGREE
+    most_degree = MOST_STORED_DEGREE
     if isinstance(cell, Mixture):
-        if len(cell.parts) // 2 == 2:
-            most_degree = MOST_WRITTEN_DEGREE
+        if len(cell.parts) // 2 > 2:
+            most_degree = MOST_DEGREE
         _add_parts(builder, _flattened(builder, cell, ONE, {}), terms)
         # Otherwise the last value of a loop would keep those of all its rounds alive.
         cell.parts = ()

@@ -18,7 +18,6 @@ from terpy.circuit.lowering.deferred import (
 )
 from terpy.circuit.lowering.distributions import Distributions, check_size
 from terpy.circuit.lowering.encoding import KNOWN, Cell, Condition, Facts, Outcome, Tuples, Within
-from terpy.circuit.lowering.forcing import weights_of
 from terpy.circuit.lowering.interruption import interruptible
 from terpy.circuit.representation import LeafRole
 from terpy.language.operators import FAULTS, OPERATORS, UNDEFINED
@@ -129,7 +128,7 @@ class OneHotEncoding:
     def select(self, selector: Cell, items: Mapping[Outcome, Cell], facts: Facts) -> Cell:
         if all(map(isinstance, items.values(), repeat(KNOWN))):
             return self._image(selector, items.__getitem__)
-        masses = weights_of(self._builder, selector)
+        masses = self.chances(selector)
         parts = [(masses[key], self.given(item, facts)) for key, item in items.items()]
         for _, item in parts:
             # An array outlives a read of it, so what was written there will have another user.
