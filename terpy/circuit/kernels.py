@@ -1,36 +1,20 @@
 """How terpy compiles a function with Numba."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 from numba import njit
-from numba.core.caching import FunctionCache
-from numba.core.runtime.nrt import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-class _Cache(FunctionCache):
-    """Before a load, Numba's own imports all that it could ever compile, and SciPy with it.
-
-    That is a third of an easy `terpy solve`. Machine code needs only the runtime, and the compiler
-    makes those imports itself.
-    """
-
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        rtsys.initialize(target_context)
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(sig, target_context)  # type: ignore[no-untyped-call]
-
-
 def kernel(function: Function, **options: Any) -> Function:
     """Compile on first use, with the GIL released, and keep the result on disk if that can be."""
-    dispatcher = njit(nogil=True, **options)(function)
-    # It may be that neither the install nor the user's cache folder is writable.
-    with suppress(RuntimeError):
-        dispatcher._cache = _Cache(function)  # type: ignore[no-untyped-call]
-    return cast(Function, dispatcher)
+    try:
+        return cast(Function, njit(cache=True, nogil=True, **options)(function))
+    except RuntimeError:
+        # Neither the install nor the user's cache folder is writable.
+        return cast(Function, njit(nogil=True, **options)(function))
 
 
 def borrowing_kernel(function: Function) -> Function:
