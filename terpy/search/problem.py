@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -57,11 +57,13 @@ class Problem:
 
         choices = for_each_example(as_nodes(FIRST_LEAF + np.arange(layout.choices.rows)))
         inputs = layout.inputs.encode(layout.inputs.split(self.examples.cells(program.inputs)))
-        bindings = layout.join_leaves(Leaves(choices, inputs, inputs[:0]))
+        bindings = np.empty((count, layout.choices.rows + len(inputs)), np.int32)
+        into_bindings = partial(np.concatenate, out=bindings.T)
+        layout.join_leaves(Leaves(choices, inputs, inputs[:0]), into_bindings)
         self.interrupt()
         depths = np.full(count, ALL_BITS) if self.depths is None else self.depths
         template = self.space.low_bits(int(depths.max(initial=0)))
-        whole = copies(template, layout.choices.rows, as_nodes(bindings.T))
+        whole = copies(template, layout.choices.rows, bindings)
         self.interrupt()
         observed = Roots(
             layout.outputs.encode(layout.outputs.split(self.examples.cells(program.outputs))),
