@@ -152,7 +152,7 @@ def solve_rate(task: terpy.Task, examples: Examples, device: str) -> tuple[float
     steps, began = 0, time.perf_counter()
     while (seconds := time.perf_counter() - began) < 3:
         steps += searcher.advance(problem, LONGEST_ROUND, sys.maxsize).steps
-    assert searcher.descent
+    assert searcher.descent and len(searcher.descent.minibatches) == 1
     restarts = searcher.descent.tuning.restarts
     return restarts * steps / seconds, restarts
 

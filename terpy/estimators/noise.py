@@ -6,14 +6,14 @@ from torch import Tensor
 from terpy.estimators.base import Estimator
 from terpy.estimators.categorical import uniform
 
-MOST_NOISE = 0.5
-
 
 class AdaptiveNoise(Estimator):
     """A mixin: the chosen value lends `σε`, with `ε ~ U(0, 1)`, evenly to the other values.
 
-    Each choice learns its own σ, which starts at `noise` and is clipped to [0, 0.5].
+    Each choice learns its own σ, which starts at `noise` and is clipped to `bounds`.
     """
+
+    bounds = (0.0, 0.5)
 
     def __init__(self, noise: float = 0.2, *, generator: torch.Generator | None = None) -> None:
         super().__init__(generator=generator)
@@ -30,6 +30,6 @@ class AdaptiveNoise(Estimator):
         if others == 0:
             return chosen
         scale = parameters["noise"]
-        scale.data.clamp_(0, MOST_NOISE)
+        scale.data.clamp_(*self.bounds)
         lending = (1 - chosen.detach() * (others + 1)) / others
         return torch.addcmul(chosen, lending, scale * uniform(scale, self.generator))

@@ -63,9 +63,7 @@ class RunwiseAdam(RunwiseOptimizer):
     ) -> None:
         rates, beta1s, beta2s, shrinks = zip(*map(_settings, parameters, groups), strict=True)
         means = self.running_means(parameters, "mean", gradients, beta1s)
-        squares = torch._foreach_mul(gradients, gradients)
-        sizes = torch._foreach_sqrt(self.running_means(parameters, "square", squares, beta2s))
-        torch._foreach_add_(sizes, 1e-8)
+        sizes = self.root_mean_squares(parameters, gradients, beta2s)
         torch._foreach_addcdiv_(parameters, torch._foreach_mul(means, rates), sizes, -1)
         torch._foreach_addcmul_(parameters, parameters, shrinks, -1)
         for parameter, group in zip(parameters, groups, strict=True):

@@ -93,6 +93,15 @@ class RunwiseOptimizer(EagerOptimizer):
         torch._foreach_lerp_(means, values, torch._foreach_reciprocal(counts))
         return means
 
+    def root_mean_squares(
+        self, parameters: list[Tensor], values: Tensors, decays: Tensors
+    ) -> Tensors:
+        """The running size of `values`, kept just above 0 so that it can divide them."""
+        squares = torch._foreach_mul(values, values)
+        sizes = torch._foreach_sqrt(self.running_means(parameters, "square", squares, decays))
+        torch._foreach_add_(sizes, 1e-8)
+        return sizes
+
     def forget(self, runs: Tensor) -> None:
         """Clear the state of these runs, as if they had just begun."""
         for state in self.state.values():

@@ -55,20 +55,20 @@ class Bop(RunwiseOptimizer):
     ) -> None:
         gammas = list(map(as_tensor, (group["gamma"] for group in groups), parameters))
         pushes = self.running_means(parameters, "push", gradients, gammas)
-        for parameter, push, group in zip(parameters, pushes, groups, strict=True):
-            self._flip(parameter, push, group)
+        targets, gains = zip(*map(_proposed, parameters, pushes, groups), strict=True)
+        torch._foreach_lerp_(parameters, targets, self.taken(list(gains), groups))
 
-    def _flip(self, parameter: Tensor, push: Tensor, group: dict[str, Any]) -> None:
-        threshold, flip_rate = (
-            for_each_run(group[name], parameter) for name in ("threshold", "flip_rate")
-        )
-        if group["one_hot"]:
-            target = hardmax(-push)
-            gain = summed(push * (parameter - target))
-        else:
-            target = 1 - parameter
-            gain = push * (parameter - target)
-        flips = gain.gt_(threshold)
-        if isinstance(flip_rate, Tensor) or flip_rate < 1:
-            flips *= uniform(flips, self.generator).lt_(flip_rate)
-        parameter.lerp_(target, flips)
+    def taken(self, gains: list[Tensor], groups: list[dict[str, Any]]) -> list[Tensor]:
+        """Turn the gains of the proposed flips into 1 where one is taken, and 0 elsewhere."""
+        for gain, group in zip(gains, groups, strict=True):
+            gain.gt_(for_each_run(group["threshold"], gain))
+            if isinstance(rate := for_each_run(group["flip_rate"], gain), Tensor) or rate < 1:
+                gain.mul_(uniform(gain, self.generator).lt_(rate))
+        return gains
+
+
+def _proposed(parameter: Tensor, push: Tensor, group: dict[str, Any]) -> tuple[Tensor, Tensor]:
+    """What each choice would flip to, and by how much that would lower the loss."""
+    target = hardmax(-push) if group["one_hot"] else 1 - parameter
+    gain = push * (parameter - target)
+    return target, summed(gain) if group["one_hot"] else gain

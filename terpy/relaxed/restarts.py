@@ -23,7 +23,7 @@ def shares(losses: Tensor, are_squared_errors: bool) -> Tensor:
     return (-SHARPNESS * losses.nan_to_num(1e6)).softmax(0)
 
 
-def ranked(mistakes: NDArray[np.number], losses: Tensor | None = None) -> NDArray[np.intp]:
+def ranked(mistakes: NDArray[np.number], losses: Tensor) -> NDArray[np.intp]:
     """The restarts from best to worst: by their discrete programs' mistakes, and then by loss.
 
     A restart whose loss is NaN has had no step yet, and comes after its equals.
@@ -31,21 +31,15 @@ def ranked(mistakes: NDArray[np.number], losses: Tensor | None = None) -> NDArra
     >>> ranked(np.array([1, 0, 0, 0]), torch.tensor([0.1, torch.nan, 0.7, 0.3])).tolist()
     [3, 2, 1, 0]
     """
-    return np.lexsort([mistakes] if losses is None else [losses.cpu().numpy(), mistakes])
+    return np.lexsort([losses.cpu().numpy(), mistakes])
 
 
 def replace_restarts(
-    runs: Tensor,
-    choices: Choices,
-    optimizer: Combined,
-    generator: Generator,
-    starts: NDArray[np.integer] | None = None,
+    runs: Tensor, choices: Choices, optimizer: Combined, generator: Generator
 ) -> None:
-    """Begin these restarts again: the first few near `starts`, and the rest at random."""
+    """Begin these restarts again, at random."""
     for choice in choices.parts:
         choice.restart(runs, generator)
     for real in choices.real_parts:
         real.restart(runs, generator)
     optimizer.forget(runs)
-    if starts is not None:
-        choices.place(runs[: len(starts)], starts)

@@ -13,7 +13,7 @@ from terpy.estimators.categorical import Setting
 Ranges = Mapping[str, tuple[float, float]]
 """Each setting is drawn log-uniformly between its two ends."""
 
-COMMON: Ranges = {"epsilon": (1e-6, 1e-3), "patience": (100, 1000)}
+COMMON: Ranges = {"epsilon": (1e-6, 1e-3)}
 """No one value suits every task, so the ranges are wide and the restarts compete."""
 ADAM: Ranges = {**COMMON, "beta1": (0.6, 0.85), "beta2": (0.99, 0.99)}
 """Less momentum than is usual, since one changed choice changes every slope."""
@@ -28,8 +28,8 @@ FLIPPING: Ranges = {
     "flip_rate": (0.1, 0.5),
 }
 """Taking every proposed flip at once would oscillate."""
-NOISELESS: Ranges = {"epsilon": (0.1, 3.0), "patience": (10, 50)}
-"""At a one-hot point most slopes are 0, so a restart soon stops; and `1 / epsilon` is a slope."""
+NOISELESS: Ranges = {"epsilon": (0.1, 3.0)}
+"""At a one-hot point most slopes are 0, and `1 / epsilon` is a slope."""
 
 SEARCHING: Mapping[str, Ranges] = {
     "surrogate": {**ADAM, "lr": (0.5, 2.0), "shrink": (0.01, 0.05), "jitter": (0.1, 0.6)},
@@ -59,8 +59,6 @@ class Tuning:
     optimizer_settings: dict[str, Setting]
     epsilon: Tensor
     """Each restart's loss is `-log(p + epsilon)`."""
-    patience: Tensor
-    """The steps without progress after which a search replaces each restart."""
     generator: torch.Generator
 
 
@@ -82,5 +80,5 @@ def draw_tuning(
     temperature = settings.pop("temperature", 1.0)
     if isinstance(method, str) and isinstance(estimator, Gumbel | Surrogate):
         estimator = type(estimator)(temperature, generator=generator)
-    epsilon, patience = settings.pop("epsilon"), settings.pop("patience")
-    return Tuning(restarts, estimator, dict(settings), epsilon, patience, generator)
+    epsilon = settings.pop("epsilon")
+    return Tuning(restarts, estimator, dict(settings), epsilon, generator)

@@ -22,11 +22,11 @@ DRAWN_CELL = 4e-9
 NUMPY_CALLS = 1e-4
 """What a check costs however small it is."""
 
-FLOAT_TERM = 2e-10
+FLOAT_TERM = 1.3e-10
 """One term of a circuit and of its gradient, on one lane."""
-FLOAT_LEAF = 2.5e-8
+FLOAT_LEAF = 1.6e-8
 """Sampling and updating one leaf, on one lane."""
-TORCH_STEP = 8e-4
+TORCH_STEP = 6e-4
 """What a gradient step costs however small it is."""
 CARD_TERM = 3e-12
 CARD_LEAF = 3e-10

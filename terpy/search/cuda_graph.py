@@ -1,7 +1,6 @@
 """Capturing a step as a CUDA graph, so that each later one is a single launch."""
 
 import gc
-import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -11,13 +10,8 @@ WARM_UP_STEPS = 3
 """As in torch's own `make_graphed_callables`."""
 
 
-def captured(
-    step: Callable[[], None], optimizer: torch.optim.Optimizer, generator: torch.Generator
-) -> Callable[[], None]:
+def captured(step: Callable[[], None], generator: torch.Generator) -> Callable[[], None]:
     """`step` must change its state only in place, and must never wait for the device."""
-    for group in optimizer.param_groups:
-        if "capturable" in group:  # Otherwise torch's Adam counts its steps on the CPU.
-            group["capturable"] = True
     with torch.cuda.device(generator.device):
         # Left to itself, torch captures on a stream of whichever card it used first.
         graph, stream = torch.cuda.CUDAGraph(), torch.cuda.Stream()
@@ -33,8 +27,7 @@ def _warm_up(step: Callable[[], None], stream: torch.cuda.Stream) -> None:
     """The first steps build the kernels and the optimiser's state, which a capture cannot."""
     stream.wait_stream(torch.cuda.current_stream())
     try:
-        with torch.cuda.stream(stream), warnings.catch_warnings():
-            warnings.filterwarnings("ignore", ".*capturable=True")
+        with torch.cuda.stream(stream):
             for _ in range(WARM_UP_STEPS):
                 step()
     finally:

@@ -1,4 +1,4 @@
-"""Search by gradient: many noisy restarts, each with its own hyper-parameters."""
+"""Search by gradient: many noisy restarts, which have their own settings and copy better ones."""
 
 from dataclasses import replace
 
@@ -7,21 +7,16 @@ import torch
 
 from terpy.circuit.cards import runs_triton
 from terpy.estimators import as_estimator
-from terpy.relaxed.restarts import ranked
-from terpy.relaxed.tuning import SEARCHING, draw_tuning
 from terpy.runtime.overhead import uncharged
 from terpy.search.descent import Descent
+from terpy.search.islands import Islands
 from terpy.search.problem import Problem
 from terpy.search.searcher import Finding, Searcher
-from terpy.search.stalls import StallTracker
+from terpy.search.settings import tuning_for
 from terpy.search.step_sizes import StepCost, default_restarts
 
-CHECK_EVERY = 10
-"""Steps between looks at the discrete programs, each of which costs about a step."""
-FROM_ELITE = 0.5
-"""The share of stuck restarts that begin again from one of the best. The others explore."""
-ELITE_ONE_IN = 16
-"""So few of the restarts count as the best: more than one, so that they do not all converge."""
+CHECK_EVERY = 5
+"""Steps between looks at the discrete programs. Each look, with its copying, costs half a step."""
 LONG_STEP = 0.03
 """Seconds of work. Past it, `CHECK_EVERY` steps would be too long for one slice."""
 
@@ -47,10 +42,9 @@ class Gradient(Searcher):
             misses = problem.misses(candidates)
             if best is None or misses.min() < best.misses:
                 best = Finding.best_of(self.setup.method, candidates, misses, 0, 0)
-            if len(stuck := self.stalls.stuck(problem, misses, between)):
-                count = self.rng.binomial(len(stuck), FROM_ELITE)
-                places = self.rng.integers(1 + len(misses) // ELITE_ONE_IN, size=count)
-                descent.restart(self.rng.permutation(stuck), candidates[ranked(misses)[places]])
+            descent.copy(*self.islands.tournament(misses, between))
+            if len(stuck := self.islands.stuck(problem, misses, between)):
+                descent.restart(stuck)
         return replace(best, steps=done, work=done * cost)
 
     def _start(self, problem: Problem) -> Descent:
@@ -60,12 +54,11 @@ class Gradient(Searcher):
             runs_triton(device)
         estimator = as_estimator(self.setup.method)
         restarts = self.setup.restarts or default_restarts(problem, estimator, device)
-        tuning = draw_tuning(self.setup.method, restarts, SEARCHING, generator)
-        self.stalls = StallTracker(restarts, tuning.patience.cpu().numpy())
+        tuning = tuning_for(self.setup.method, restarts, generator)
+        self.islands = Islands(restarts, self.rng)
         self.descent = Descent(problem, tuning, self.setup.interrupt)
         return self.descent
 
     def adopt(self, candidate: np.ndarray) -> None:
         if self.descent:
-            run = int(self.rng.integers(self.descent.tuning.restarts))
-            self.descent.restart(np.array([run]), candidate[None])
+            self.descent.place(int(self.rng.integers(self.descent.tuning.restarts)), candidate)

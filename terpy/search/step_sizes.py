@@ -22,6 +22,20 @@ OVERHEAD_ONE_IN = 10
 """Restarts are added until torch's fixed cost is about so small a part of a step."""
 LONGEST_STEP = 0.3
 """Seconds of work. Past it, even one block of lanes is too many to stop in good time."""
+LEAST_MINIBATCH = 4
+"""Examples. A step on so few gains about as much as one on all of them."""
+MOST_MINIBATCHES = 8
+"""Past this, checking the restarts on all the examples would come to cost as much as the steps."""
+
+
+def minibatch_count(problem: Problem, device: torch.device) -> int:
+    """So few that the circuit is still half of a step. A card replays one step, and so has one."""
+    if device.type != "cpu":
+        return 1
+    circuit, most = problem.circuit, min(len(problem.examples) // LEAST_MINIBATCH, MOST_MINIBATCHES)
+    return max(
+        1, min(most, int(costs.FLOAT_TERM * circuit.terms / (costs.FLOAT_LEAF * circuit.leaves)))
+    )
 
 
 @dataclass(frozen=True)
@@ -35,7 +49,8 @@ class StepCost:
 
     @classmethod
     def of(cls, problem: Problem, estimator: Estimator, device: torch.device) -> "StepCost":
-        terms, leaves = problem.circuit.terms, problem.circuit.leaves
+        leaves = problem.circuit.leaves
+        terms = problem.circuit.terms / minibatch_count(problem, device)
         runs = estimator.model_runs(int((problem.space.layout.choices.sizes - 1).sum()))
         if runs_triton(device):
             lane = costs.CARD_TERM * terms + costs.CARD_LEAF * leaves

@@ -15,8 +15,7 @@ from torch.torch_version import TorchVersion
 import terpy
 from terpy.circuit import autograd, cards
 from terpy.circuit.layers import TorchEvaluator
-from terpy.estimators import as_estimator
-from terpy.nn import Choice
+from terpy.estimators import ESTIMATORS, as_estimator
 from terpy.optim import RunwiseAdam
 from terpy.runtime import hardware
 from terpy.runtime.ranks import Distributed
@@ -48,25 +47,15 @@ def cuda(monkeypatch):
     cards.runs_triton.cache_clear()
 
 
-@pytest.mark.parametrize("method", ["ste-noise", "bop-noise"])
-def test_torchs_adam_is_capturable_from_its_first_step(method, cuda):
-    optimizer, seen = terpy.optimizer(Choice(2, method=method)), []
-    (group,) = optimizer.parts[-1].param_groups
-    captured(lambda: seen.append(group["capturable"]), optimizer, Mock())
-    assert seen == [True] * (WARM_UP_STEPS + 1)
-
-
-@pytest.mark.parametrize(
-    ("method", "waits"),
-    [("surrogate", False), ("gumbel", False), ("ste", False), ("bop", False), ("bop-noise", True)],
-)
-def test_only_an_adam_that_is_not_capturable_would_wait_for_the_card(method, waits):
+@pytest.mark.parametrize("method", [name for name, kind in ESTIMATORS.items() if not kind.unbiased])
+def test_no_step_that_is_captured_would_wait_for_the_card(method):
     problem = copying(3)
     searcher = gradient.Gradient(Setup(problem.space, method, np.random.default_rng(0), 2))
     searcher.advance(problem, 0.001, 1)
     with torch.profiler.profile() as profile:
         searcher.descent.step()
-    assert any(event.name in ("aten::item", "aten::nonzero") for event in profile.events()) == waits
+    names = {event.name for event in profile.events()}
+    assert "aten::mul" in names and not names & {"aten::item", "aten::nonzero"}
 
 
 def test_a_capture_is_on_a_stream_of_its_own_card_with_no_garbage_collection(cuda):
@@ -80,7 +69,7 @@ def test_a_capture_is_on_a_stream_of_its_own_card_with_no_garbage_collection(cud
 
     cuda.device.side_effect = on
     cuda.Stream.side_effect = lambda: Mock(device=current[-1])
-    captured(lambda: collecting.append(gc.isenabled()), Mock(param_groups=[]), Mock(device=CARD))
+    captured(lambda: collecting.append(gc.isenabled()), Mock(device=CARD))
     assert cuda.graph.call_args.kwargs["stream"].device == CARD
     assert collecting == [True] * WARM_UP_STEPS + [False]
     assert gc.isenabled()
@@ -89,7 +78,7 @@ def test_a_capture_is_on_a_stream_of_its_own_card_with_no_garbage_collection(cud
 @pytest.mark.parametrize(("version", "calls"), [("2.11.0+cu130", 1), ("2.14.0", 0), ("3.0.0", 0)])
 def test_the_generator_is_registered_only_where_torch_needs_that(version, calls, cuda, monkeypatch):
     monkeypatch.setattr(torch, "__version__", TorchVersion(version))
-    captured(Mock(), Mock(param_groups=[]), Mock())
+    captured(Mock(), Mock())
     assert cuda.CUDAGraph().register_generator_state.call_count == calls
 
 
@@ -160,7 +149,7 @@ def test_a_round_on_a_card_has_many_steps_between_waits(monkeypatch):
             patch.setattr(gradient.Descent, "step", Mock())
             return searcher.advance(problem, 0.05, 1000).steps
 
-    assert steps_in_a_round() < gradient.CHECK_EVERY
+    assert steps_in_a_round() <= gradient.CHECK_EVERY
     monkeypatch.setattr(step_sizes, "runs_triton", lambda device: True)
     assert steps_in_a_round() > gradient.CHECK_EVERY
 

@@ -48,7 +48,7 @@ def test_the_linearised_costs_have_the_gradient_of_the_costs():
     problem = copying(3)
     searcher = Gradient(Setup(problem.space, "gumbel", np.random.default_rng(0), 2))
     searcher.advance(problem, 0.001, 1)
-    objective, leaves = searcher.descent.objective, searcher.descent.choices()
+    objective, leaves = searcher.descent.minibatches[0].objective, searcher.descent.choices()
     others = torch.arange(6.0).view(3, 2), torch.tensor([0.1, 0.2])
     both = objective.linearised(leaves, *others), objective.costs([leaves], *others)
     torch.testing.assert_close(*((torch.autograd.grad(c.sum(), leaves), r) for c, r in both))
@@ -58,5 +58,5 @@ def test_memory_does_not_grow_with_cells_times_observations():
     problem = copying(60_000)
     searcher = Gradient(Setup(problem.space, "reinforce", np.random.default_rng(0)))
     assert searcher.advance(problem, 0.01, 1).steps == 1
-    assert searcher.descent.objective.reach.nbytes < 100e6
+    assert searcher.descent.minibatches[0].objective.reach.nbytes < 100e6
     assert searcher.descent.tuning.restarts * 3 * 60_000 <= MOST_FLOATS
