@@ -23,6 +23,8 @@ SOLVING: Mapping[str, Ranges] = {
     "bop-noise": FLIPPING,
 }
 
+CELLS_A_FLIP = 40
+"""Bop's flips are for so many cells. In a larger program, fewer of them get in each other's way."""
 NOISE_BOUNDS = (0.03, 0.3)
 """With no noise, two changes that only help together have no slope. With much, loops blur."""
 NOISE_RATE = 0.08
@@ -39,6 +41,9 @@ def tuning_for(method: str, restarts: int, generator: torch.Generator) -> Tuning
 def optimizer_for(choices: Choices, tuning: Tuning) -> Combined:
     """Unlike `terpy.optimizer`'s, all its state is kept apart for each restart."""
     weights = [{**choice.settings, "params": [choice.weight]} for choice in choices.parts]
+    if tuning.estimator.flips:
+        for group in weights:
+            group["flips"] = group["flips"] * max(1, len(choices.cells) / CELLS_A_FLIP)
     kind = InformedBop if tuning.estimator.flips else RunwiseAdam
     parts = [kind(weights, generator=tuning.generator)]
     if isinstance(tuning.estimator, AdaptiveNoise):
