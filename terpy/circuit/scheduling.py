@@ -31,7 +31,7 @@ def scheduled(circuit: Circuit, outputs: int | None, largest: int) -> tuple[Circ
     """
     firsts = circuit.starts[:-1]
     counts = np.where(circuit.right[firsts] < 0, 0, np.diff(circuit.starts))
-    levels = _levels(circuit, outputs)
+    levels = levels_of(circuit, outputs)
     order = as_nodes(np.lexsort((-counts, levels)))
     ends = 1 + np.flatnonzero(np.diff(levels[order], append=-1) | np.diff(counts[order], append=0))
     sizes, masks = np.zeros_like(firsts), np.empty(NEIGHBOURS, np.int64)
@@ -39,7 +39,7 @@ def scheduled(circuit: Circuit, outputs: int | None, largest: int) -> tuple[Circ
     return renumbered(circuit, circuit.first_inner + order), sizes[sizes > 0]
 
 
-def _levels(circuit: Circuit, outputs: int | None) -> Keys:
+def levels_of(circuit: Circuit, outputs: int | None) -> Keys:
     """For each inner node, a stage in the high half and a depth in the low half.
 
     A backward node joins the stage of its latest operand, so an example's gradient is taken while

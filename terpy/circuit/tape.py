@@ -19,6 +19,7 @@ from terpy.circuit.ir import (
 from terpy.circuit.kernels import borrowing_kernel, kernel
 from terpy.circuit.tile_instruction import run_tile
 from terpy.circuit.vectors import (
+    FLOAT_LANES,
     FLUSH_DENORMALS,
     aligned_rows,
     complement,
@@ -57,8 +58,11 @@ class Tape:
         used = _allocate(circuit.starts, circuit.left, circuit.right, last_use, rows, free, code)
         return cls(code, used, rows[circuit.roots], circuit.has_functions)
 
-    def workspace(self, dtype: type[np.floating] | type[np.uint64]) -> NDArray[Any]:
-        rows = aligned_rows(self.rows, dtype)
+    def workspace(
+        self, dtype: type[np.floating] | type[np.uint64], double: bool = False
+    ) -> NDArray[Any]:
+        """A tape with tiles may have `double` rows, and then reads its code half as often."""
+        rows = aligned_rows(self.rows, dtype, double and self.has_tiles)
         rows[ONE] = np.iinfo(np.uint64).max if dtype is np.uint64 else 1
         return rows
 
@@ -74,9 +78,10 @@ class Tape:
     ) -> None:
         """Work out `roots[:, first:stop]` in this workspace. In bits, every function is true."""
         reals = rows if self.has_functions and rows.dtype != np.uint64 else None
-        _evaluate(
-            self.code, self.roots, rows, reals, self.has_tiles or None, leaves, roots, first, stop
-        )
+        tiled = rows if self.has_tiles else None
+        if rows.shape[1] > FLOAT_LANES:
+            tiled = rows.reshape(-1, 2, FLOAT_LANES)
+        _evaluate(self.code, self.roots, rows, reals, tiled, leaves, roots, first, stop)
 
 
 @kernel
@@ -145,7 +150,7 @@ def _evaluate(
     root_rows: Nodes,
     rows: NDArray[Any],
     reals: NDArray[Any] | None,
-    tiles: bool | None,
+    tiled: NDArray[Any] | None,
     leaves: NDArray[Any],
     roots: NDArray[Any],
     first: int,
@@ -156,8 +161,8 @@ def _evaluate(
         width = min(rows.shape[1], stop - start)
         for leaf in range(len(leaves)):
             copy_lanes(rows[FIRST_LEAF + leaf], leaves[leaf, start:], width)
-        if tiles is not None:
-            run(code, rows, None, True)
+        if tiled is not None:
+            run(code, tiled, None, True)
         elif reals is None:
             run(code, rows)
         else:

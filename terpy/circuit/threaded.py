@@ -14,17 +14,22 @@ from terpy.circuit.vectors import FLOAT_LANES
 
 WORTH_A_THREAD = 200_000
 """Terms times blocks of lanes: a few tenths of a millisecond."""
+DOUBLE_COST = 1.8
+"""Of a block in double rows, against one in single rows."""
+MOST_DOUBLE_ROWS = 5000
+"""Past so many, what double rows save is lost to misses of the L2 cache."""
 
 
 class ThreadedEvaluator:
     """Uses as many threads as torch does. Roots past the first `outputs` are their gradient."""
 
     def __init__(self, circuit: Circuit, outputs: int | None = None) -> None:
+        wide = torch.backends.cpu.get_cpu_capability() == "AVX512"
         if circuit.has_functions:  # These mostly run in float64, whose rows crowd the registers.
             self.tape = Tape.of(circuit)
         else:
-            wide = torch.backends.cpu.get_cpu_capability() == "AVX512"
             self.tape = tiled_tape(circuit, outputs, LARGEST_TILE if wide else LARGEST_NARROW_TILE)
+        self.may_double = wide and self.tape.has_tiles and self.tape.rows <= MOST_DOUBLE_ROWS
         self.terms = circuit.terms
         self.local = threading.local()
 
@@ -35,12 +40,17 @@ class ThreadedEvaluator:
         threads = max(
             1, min(torch.get_num_threads(), blocks, blocks * self.terms // WORTH_A_THREAD)
         )
+        each = -(-blocks // threads)
+        double = self.may_double and DOUBLE_COST * -(-each // 2) <= each
+        width = FLOAT_LANES * (1 + double)
+        blocks = -(-lanes // width)
         arrays = leaves.contiguous().numpy(), roots.numpy()
-        spaces = self.local.__dict__.setdefault(str(leaves.dtype), [])
-        spaces += [self.tape.workspace(arrays[0].dtype.type) for _ in range(threads - len(spaces))]
+        spaces = self.local.__dict__.setdefault(f"{width} of {leaves.dtype}", [])
+        while len(spaces) < threads:
+            spaces.append(self.tape.workspace(arrays[0].dtype.type, double))
 
         def share(thread: int) -> None:
-            first, stop = (FLOAT_LANES * (blocks * end // threads) for end in (thread, thread + 1))
+            first, stop = (width * (blocks * end // threads) for end in (thread, thread + 1))
             self.tape.fill(spaces[thread], *arrays, first, min(stop, lanes))
 
         if threads == 1:

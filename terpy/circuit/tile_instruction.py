@@ -15,10 +15,10 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from terpy.circuit.vectors import ALIGNMENT, VECTORS, address, intrinsic
+from terpy.circuit.vectors import ALIGNMENT, address, intrinsic, vector_of
 
-LARGEST_TILE = 8
-"""The sums of so many nodes fit in the registers of AVX-512."""
+LARGEST_TILE = 7
+"""The sums of so many nodes fit in the registers of AVX-512, even with double rows."""
 LARGEST_NARROW_TILE = 3
 """And so many in those of AVX2 or NEON. Larger tiles still run there, but more slowly."""
 
@@ -52,7 +52,7 @@ def run_tile(_: Any, code: Any, at: Any, rows: Any) -> Any:
             builder.store(builder.fadd(builder.load(total), product, flags=["contract"]), total)
 
         (head,), (shared, own) = take(1), take(2)
-        done, zero = builder.append_basic_block(), ir.Constant(VECTORS[rows.dtype], None)
+        done, zero = builder.append_basic_block(), ir.Constant(vector_of(rows), None)
         cases = builder.switch(builder.trunc(head, ir.IntType(32)), done)
         for size in range(2, LARGEST_TILE + 1):
             builder.position_at_end(builder.append_basic_block())

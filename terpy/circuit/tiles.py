@@ -7,12 +7,14 @@ import numpy as np
 from terpy.circuit.ir import Circuit, Nodes
 from terpy.circuit.kernels import borrowing_kernel
 from terpy.circuit.scheduling import scheduled
+from terpy.circuit.splitting import with_running_totals
 from terpy.circuit.tape import Tape
 from terpy.circuit.tile_instruction import LARGEST_TILE
 
 
 def tiled_tape(circuit: Circuit, outputs: int | None = None, largest: int = LARGEST_TILE) -> Tape:
     """For a circuit with no functions of reals. The arguments are those of `scheduled`."""
+    circuit = with_running_totals(circuit, outputs)
     circuit, sizes = scheduled(circuit, outputs, min(largest, LARGEST_TILE))
     tape = Tape.of(circuit)
     code = np.empty(len(tape.code) + len(sizes), np.int32)

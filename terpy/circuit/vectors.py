@@ -30,9 +30,17 @@ VECTORS = {
 }
 
 
-def aligned_rows(rows: int, dtype: type[np.floating] | type[np.uint64]) -> NDArray[Any]:
+def vector_of(rows: Any) -> Any:
+    """The LLVM type of one of these rows. Those of an array `[rows, 2, lanes]` are double."""
+    single = VECTORS[rows.dtype]
+    return ir.VectorType(single.element, 2 * single.count) if rows.ndim == 3 else single
+
+
+def aligned_rows(
+    rows: int, dtype: type[np.floating] | type[np.uint64], double: bool = False
+) -> NDArray[Any]:
     """Zeroed rows of lanes, starting on a cache line."""
-    width = WORDS if dtype is np.uint64 else FLOAT_LANES
+    width = (WORDS if dtype is np.uint64 else FLOAT_LANES) * (1 + double)
     size = rows * width * np.dtype(dtype).itemsize
     raw = np.zeros(size + ALIGNMENT, np.uint8)
     start = -raw.ctypes.data % ALIGNMENT
@@ -45,13 +53,10 @@ def intrinsic(definition: Callable[..., Any]) -> Callable[..., Any]:
 
 
 class Row(types.Type):
-    def __init__(self, dtype: Any) -> None:
-        self.dtype, self.floating = dtype, dtype != types.uint64
-        super().__init__(name=f"Row({dtype})")
-
-    @property
-    def vector(self) -> Any:
-        return VECTORS[self.dtype]
+    def __init__(self, rows: Any) -> None:
+        self.dtype, self.floating = rows.dtype, rows.dtype != types.uint64
+        self.vector = vector_of(rows)
+        super().__init__(name=f"Row({self.vector})")
 
 
 @register_model(Row)
@@ -62,8 +67,8 @@ class _RowModel(models.PrimitiveModel):
 
 def address(context: Any, builder: Any, rows: Any, array: Any, position: Any) -> Any:
     data = context.make_array(rows)(context, builder, array).data
-    vector = VECTORS[rows.dtype]
-    return builder.gep(builder.bitcast(data, vector.as_pointer()), [position], inbounds=True)
+    first = builder.bitcast(data, vector_of(rows).as_pointer())
+    return builder.gep(first, [position], inbounds=True)
 
 
 @intrinsic
@@ -71,7 +76,7 @@ def load(_: Any, rows: Any, position: Any) -> Any:
     def generate(context: Any, builder: Any, _: Any, given: Any) -> Any:
         return builder.load(address(context, builder, rows, *given), align=ALIGNMENT)
 
-    return Row(rows.dtype)(rows, types.intp), generate
+    return Row(rows)(rows, types.intp), generate
 
 
 @intrinsic
@@ -117,7 +122,7 @@ def copy_lanes(_: Any, target: Any, source: Any, width: Any) -> Any:
 @intrinsic
 def lane_sum(_: Any, row: Any) -> Any:
     def generate(_context: Any, builder: Any, _: Any, given: Any) -> Any:
-        vector, lanes = given[0], FLOAT_LANES
+        vector, lanes = given[0], row.vector.count
         while lanes := lanes // 2:
             kind = ir.VectorType(ir.IntType(32), lanes)
             halves = (ir.Constant(kind, list(range(at, at + lanes))) for at in (0, lanes))
@@ -131,7 +136,7 @@ def lane_sum(_: Any, row: Any) -> Any:
 def complement(_: Any, row: Any) -> Any:
     def generate(_context: Any, builder: Any, _: Any, given: Any) -> Any:
         if row.floating:
-            return builder.fsub(ir.Constant(row.vector, [1.0] * FLOAT_LANES), given[0])
+            return builder.fsub(ir.Constant(row.vector, 1.0), given[0])
         return builder.not_(given[0])
 
     return row(row), generate
@@ -144,7 +149,7 @@ def reciprocal(_: Any, row: Any, slope: Any) -> Any:
     def generate(_context: Any, builder: Any, _: Any, given: Any) -> Any:
         if not row.floating:
             return ir.Constant(row.vector, [-1] * WORDS)
-        zero, tiny, one = (ir.Constant(row.vector, [x] * FLOAT_LANES) for x in (0.0, TINY, 1.0))
+        zero, tiny, one = (ir.Constant(row.vector, x) for x in (0.0, TINY, 1.0))
         clear = builder.fcmp_ordered(">", given[0], tiny)
         inverse = builder.fdiv(one, builder.select(clear, given[0], tiny))
         derivative = builder.select(clear, builder.fneg(builder.fmul(inverse, inverse)), zero)

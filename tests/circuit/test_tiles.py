@@ -7,10 +7,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import terpy
+from terpy.circuit import threaded
 from terpy.circuit.copying import copies
 from terpy.circuit.derivative import with_gradient
 from terpy.circuit.ir import FIRST_LEAF, RECIPROCAL, RECIPROCAL_SLOPE, Circuit, as_nodes
 from terpy.circuit.scheduling import COMPARED, NEIGHBOURS, scheduled
+from terpy.circuit.splitting import PIECE, with_running_totals
 from terpy.circuit.tape import Tape
 from terpy.circuit.tile_instruction import LARGEST_TILE
 from terpy.circuit.tiles import tiled_tape
@@ -52,8 +54,9 @@ shapes = st.tuples(st.integers(1, NEIGHBOURS + 9), st.integers(0, 4), st.integer
     st.integers(0, 2**32),
     st.integers(0, 9),
     st.integers(1, LARGEST_TILE),
+    st.booleans(),
 )
-def test_tiles_change_no_root(families, seed, outputs, largest):
+def test_tiles_change_no_root(families, seed, outputs, largest, double):
     rng, nodes = np.random.default_rng(seed), []
     for size, terms, shared in families:
         known = FIRST_LEAF + LEAVES + len(nodes)
@@ -67,9 +70,43 @@ def test_tiles_change_no_root(families, seed, outputs, largest):
     ordered, sizes = scheduled(circuit, outputs, largest)
     ordered.verify()
     assert sizes.sum() == len(nodes) and sizes.max() <= largest
-    leaves = rng.uniform(0.7, 1, (LEAVES, 33)).astype(np.float32)
+    leaves = rng.uniform(0.7, 1, (LEAVES, 65)).astype(np.float32)
     exact = in_torch(circuit, torch.from_numpy(leaves).double())
-    np.testing.assert_allclose(tiled_tape(circuit, outputs, largest)(leaves), exact, 1e-3, 1e-3)
+    tape, found = tiled_tape(circuit, outputs, largest), np.empty(exact.shape, np.float32)
+    tape.fill(tape.workspace(np.float32, double), leaves, found, 0, 65)
+    np.testing.assert_allclose(found, exact, 1e-3, 1e-3)
+
+
+@settings(max_examples=60, deadline=None, derandomize=True)
+@given(
+    st.lists(st.integers(0, 5 * PIECE), min_size=1, max_size=8),
+    st.integers(0, 2**32),
+    st.integers(0, 2),
+)
+def test_running_totals_change_no_root(counts, seed, outputs):
+    rng, first, nodes = np.random.default_rng(seed), FIRST_LEAF + LEAVES, []
+    for count in counts:
+        terms = rng.integers([first + len(nodes), first], size=(count, 2)).tolist()
+        nodes.append(terms or [(FIRST_LEAF, RECIPROCAL)])
+    circuit = circuit_of(LEAVES, nodes, np.arange(first + len(nodes))[::-1])
+    split = with_running_totals(circuit, outputs)
+    split.verify()
+    assert outputs or np.diff(split.starts).max(initial=0) <= 2 * PIECE
+    leaves = torch.from_numpy(rng.uniform(0.5, 1, (LEAVES, 3)))
+    np.testing.assert_allclose(in_torch(split, leaves), in_torch(circuit, leaves))
+
+
+@pytest.mark.parametrize("lanes", [0, 1, 32, 33, 64, 100, 128, 333])
+@pytest.mark.parametrize("threads", [1, 3])
+def test_any_number_of_lanes_may_be_shared_among_threads(lanes, threads, monkeypatch):
+    monkeypatch.setattr(torch, "get_num_threads", lambda: threads)
+    monkeypatch.setattr(threaded, "WORTH_A_THREAD", 1)
+    rng, first = np.random.default_rng(lanes), FIRST_LEAF + LEAVES
+    nodes = [*family(rng, first, LARGEST_TILE + 1, 3, 2), [(first, RECIPROCAL)]]
+    circuit = circuit_of(LEAVES, nodes, first + np.arange(len(nodes)))
+    evaluator, leaves = threaded.ThreadedEvaluator(circuit), whole_leaves(rng, lanes)
+    evaluator.may_double = True
+    np.testing.assert_array_equal(evaluator(torch.from_numpy(leaves)), Tape.of(circuit)(leaves))
 
 
 def test_a_circuit_may_have_no_inner_node():
