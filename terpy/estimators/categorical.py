@@ -102,7 +102,7 @@ def _from_kernel(like: Tensor, generator: torch.Generator | None, gumbel: bool) 
 
     # Inside `torch.func.grad`, a tensor that torch makes has no memory for a kernel to fill.
     noise = np.empty(like.numel(), np.float32)
-    fill(noise, int(torch.randint(2**62, (), generator=generator)), gumbel)
+    fill(noise, int(torch.randint(2**62, (), generator=generator, device="cpu")), gumbel)
     return torch.from_numpy(noise).as_strided(like.shape, torch.empty_like(like).stride())
 
 

@@ -58,6 +58,17 @@ def test_no_step_that_is_captured_would_wait_for_the_card(method):
     assert "aten::mul" in names and not names & {"aten::item", "aten::nonzero"}
 
 
+@pytest.mark.parametrize("method", ESTIMATORS)
+def test_a_step_makes_no_tensor_on_torchs_default_device(method):
+    """On a card that would be the CPU. Here the step is on the CPU, and the default elsewhere."""
+    problem = copying(3)
+    searcher = gradient.Gradient(Setup(problem.space, method, np.random.default_rng(0), 1024))
+    searcher.advance(problem, 0.001, 1)
+    with torch.device("meta"):
+        searcher.descent.step()
+    assert all(parameter.grad.is_cpu for parameter in searcher.descent.parameters)
+
+
 def test_a_capture_is_on_a_stream_of_its_own_card_with_no_garbage_collection(cuda):
     current, collecting = [], []
 
