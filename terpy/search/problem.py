@@ -38,18 +38,9 @@ class Problem:
         depths = None if self.depths is None else self.depths[rows]
         return replace(self, examples=self.examples[rows], depths=depths)
 
-    @property
+    @cached_property
     def circuit(self) -> Circuit:
         """Its leaves are the values of the space's cells. Each root should be 1."""
-        return self._specialised[0]
-
-    @property
-    def sources(self) -> NDArray[np.intp]:
-        """For each root, the first example that observes it."""
-        return self._specialised[1]
-
-    @cached_property
-    def _specialised(self) -> tuple[Circuit, NDArray[np.intp]]:
         layout, program, count = self.space.layout, self.space.program, len(self.examples)
 
         def for_each_example(rows: NDArray[Any]) -> NDArray[Any]:
@@ -74,15 +65,13 @@ class Problem:
         roots = whole.roots[wanted.ravel()]
         if depths.min(initial=ALL_BITS) < ALL_BITS:
             whole, roots = _with_lower_bits(whole, roots, layout.significance[wanted.nonzero()[1]])
-        sources = wanted.nonzero()[0]
         if layout.wide_cost and self.cost_below is not None and count:
             cost = layout.split_roots(whole.roots[: len(self.space.circuit.roots)]).bounds
             whole, cheaper = layout.wide_cost.below(whole, cost, self.cost_below)
-            roots, sources = np.append(cheaper, roots), np.pad(sources, (len(cheaper), 0))
-        firsts = np.sort(np.unique(roots, return_index=True)[1])
-        kept = np.arange(len(roots)) if self.counts_repeats else firsts
-        kept = kept[roots[kept] != ONE]
-        return pruned(whole, roots[kept]), sources[kept]
+            roots = np.append(cheaper, roots)
+        if not self.counts_repeats:
+            roots = roots[np.sort(np.unique(roots, return_index=True)[1])]
+        return pruned(whole, roots[roots != ONE])
 
     def _observed_bounds(self) -> NDArray[np.bool_]:
         if wide := self.space.layout.wide_cost:
