@@ -42,8 +42,8 @@ def optimizer_for(choices: Choices, tuning: Tuning) -> Combined:
     """Unlike `terpy.optimizer`'s, all its state is kept apart for each restart."""
     weights = [{**choice.settings, "params": [choice.weight]} for choice in choices.parts]
     if tuning.estimator.flips:
-        for group in weights:
-            group["flips"] = group["flips"] * max(1, len(choices.cells) / CELLS_A_FLIP)
+        for group, choice in zip(weights, choices.parts, strict=True):
+            group["flips"] = choice.settings["flips"] * max(1, len(choices.cells) / CELLS_A_FLIP)
     kind = InformedBop if tuning.estimator.flips else RunwiseAdam
     parts = [kind(weights, generator=tuning.generator)]
     if isinstance(tuning.estimator, AdaptiveNoise):
