@@ -19,10 +19,10 @@ SHARPNESS = 8.0
 class InformedBop(Bop):
     """`Bop` for one-hot choices of shape `[runs, cells, values]`, whose flips interact.
 
-    Each slope is divided by its running root mean square, as in Suarez-Ramirez et al. (2021). A run
-    then takes about `flips` of those that pass the threshold, over all its parameters, each with a
-    chance in proportion to the exponential of its gain. That is the proposal of Grathwohl et al.
-    (2021), but no flip is tested or undone.
+    Each slope is divided by its running root mean square, and then averaged; Suarez-Ramirez et al.
+    (2021) divide the average. A flip that passes the threshold is taken with `flips` times its
+    share of a softmax over all the run's gains, so a run takes at most `flips` on average.
+    Grathwohl et al. (2021) draw one flip from such a softmax and test it; here none is undone.
 
     >>> choices = torch.nn.Parameter(torch.tensor([[[1.0, 0.0], [1.0, 0.0]]]))
     >>> optimizer = InformedBop([choices])
