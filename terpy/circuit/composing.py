@@ -1,4 +1,4 @@
-"""Adding to a circuit: more nodes, or another circuit that is fed from it."""
+"""Adding to a circuit: more leaves or nodes, or another circuit that is fed from it."""
 
 from dataclasses import replace
 
@@ -17,14 +17,28 @@ def composed(outer: Circuit, inner: Circuit, feeds: ArrayLike, fed: Nodes | None
     names = np.arange(outer.nodes, dtype=np.int32)
     names[outer.first_inner :] += inner.nodes - outer.first_inner
     names[slice(FIRST_LEAF, outer.first_inner) if fed is None else fed] = feeds
-    right = np.where(outer.right < 0, outer.right, names[outer.right.clip(0)])
+    left, right = renamed_terms(outer, names)
     return Circuit(
         inner.leaves,
         np.append(inner.starts, inner.terms + outer.starts[1:]),
-        np.append(inner.left, names[outer.left]),
+        np.append(inner.left, left),
         np.append(inner.right, right),
         np.append(inner.roots, names[outer.roots]),
     )
+
+
+def with_more_leaves(circuit: Circuit, count: int) -> tuple[Circuit, Nodes]:
+    """The circuit with so many unread leaves after its own, and each node's new number."""
+    names = np.arange(circuit.nodes, dtype=np.int32)
+    names[circuit.first_inner :] += count
+    left, right = renamed_terms(circuit, names)
+    return Circuit(circuit.leaves + count, circuit.starts, left, right, names[circuit.roots]), names
+
+
+def renamed_terms(circuit: Circuit, names: Nodes) -> tuple[Nodes, Nodes]:
+    """`left` and `right`, with node `n` as `names[n]`. A function's mark stays as it is."""
+    right = circuit.right
+    return names[circuit.left], np.where(right < 0, right, names[right.clip(0)])
 
 
 def extended(

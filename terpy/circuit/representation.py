@@ -55,7 +55,7 @@ def role_of(unknown: t.Unknown) -> LeafRole:
 
 def for_module(program: t.Program) -> Iterator[Representation]:
     """Those to try, in order."""
-    wide = _has_wide_leaves(program) or _has_dear_slots(program)
+    wide = _needs_binary(program)
     heavy = wide or _most_pairs(program) > WIDE.most_pairs
     if not heavy or (not wide and _pairs_of_leaves(program) <= limits.TERMS):
         yield ONE_HOT
@@ -66,10 +66,14 @@ def for_module(program: t.Program) -> Iterator[Representation]:
 def for_search(program: t.Program) -> Iterator[Representation]:
     """The same ones for the body and the spec, so that a miter can join their ports."""
     plain = not (program.nets or program.pools)
-    is_wide = _has_wide_leaves(program) or _has_dear_slots(program)
+    is_wide = _needs_binary(program)
     if plain and (is_wide or _most_pairs(program) > max(HEAVY_PAIRS, _largest_table(program))):
         yield COMPACT
     yield from for_module(program)
+
+
+def _needs_binary(program: t.Program) -> bool:
+    return _has_wide_leaves(program) or _has_dear_slots(program)
 
 
 def _has_wide_leaves(program: t.Program) -> bool:

@@ -62,12 +62,9 @@ def _without_padding(raw: RawColumns, given: Mapping[str, Any], port: t.Symbol) 
 
 def _columns(raw: RawColumns, column: Any, port: t.Symbol) -> Columns:
     if is_tensor(port.type):
-        is_list = has_list(port.type)
-        return (
-            _tensor_lists(raw, column, port)
-            if is_list
-            else {port.name: _tensors(raw, column, port)}
-        )
+        if has_list(port.type):
+            return _tensor_lists(raw, column, port)
+        return {port.name: _tensors(raw, column, port)}
     # As a plain array, a masked one would show whatever is under its mask.
     may_be_plain = not (has_list(port.type) or has_mask(column, len(shape(port.type))))
     if may_be_plain and (plain := _plain(as_array(column), port)) is not None:
@@ -144,10 +141,8 @@ def _tensors(raw: RawColumns, column: Any, symbol: t.Symbol) -> NDArray[Any]:
         raise DataError(f"{what} needs numbers in the same shape for every example: {symbol.type}")
     array = as_tensor_layout(given, kind.shape, what)
     if array.shape[1:] != (*shape(symbol.type), *kind.shape):
-        found = given.shape[1:]
-        why = "; uint8 images are channels-last" * (
-            given.dtype == np.uint8 and len(kind.shape) == 3
-        )
+        found, is_image = given.shape[1:], given.dtype == np.uint8 and len(kind.shape) == 3
+        why = "; uint8 images are channels-last" if is_image else ""
         raise DataError(
             f"{what} has examples of shape {found}, but the input is {symbol.type}{why}"
         )

@@ -10,6 +10,7 @@ import numpy as np
 from PIL import ExifTags, Image
 
 from terpy.errors import DataError
+from terpy.language.types import Tensor
 
 MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}
 """Pillow's mode for each number of channels."""
@@ -49,7 +50,7 @@ def as_tensor_layout(array: np.ndarray, shape: tuple[int, ...], what: str) -> np
     if channels_last and shape[0] == 1 and array.shape[-2:] == shape[1:]:
         return np.expand_dims(array, -3)
     raise DataError(
-        f"{what} has shape {array.shape}, but {describe_tensor(shape)} needs one that ends in "
+        f"{what} has shape {array.shape}, but {Tensor(shape)} needs one that ends in "
         f"{expected}" + (", since uint8 images are channels-last" if channels_last else "")
     )
 
@@ -63,10 +64,6 @@ def to_float(array: np.ndarray) -> np.ndarray:
     if array.dtype == np.uint8:
         return np.asarray(np.divide(array, 255, dtype=np.float32))
     return array.astype(np.float32, copy=False)
-
-
-def describe_tensor(shape: tuple[int, ...]) -> str:
-    return f"tensor({', '.join(map(str, shape))})"
 
 
 def read_picture(path: Path, shape: tuple[int, ...], peak: float = 0) -> np.ndarray:
@@ -107,7 +104,7 @@ def fit_picture(picture: Image.Image, shape: tuple[int, ...], peak: float = 0) -
     channels = shape[0] if len(shape) == 3 else 1
     if len(shape) not in (2, 3) or channels not in MODES:
         raise DataError(
-            f"pictures cannot fill {describe_tensor(shape)}; "
+            f"pictures cannot fill {Tensor(shape)}; "
             "declare tensor(channels, height, width), with 1 to 4 channels"
         )
     picture = _eight_bit(_upright(picture), peak)

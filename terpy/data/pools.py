@@ -9,10 +9,11 @@ from pathlib import Path
 
 import numpy as np
 
-from terpy.data.images import as_tensor_layout, brightest, describe_tensor, read_picture
+from terpy.data.images import as_tensor_layout, brightest, read_picture
 from terpy.data.npz import load_arrays
 from terpy.errors import DataError, unknown_name
 from terpy.files import composed, without_leading_zeros
+from terpy.language.types import Tensor
 from terpy.runtime.overhead import uncharged
 
 ALIKE = 0.85
@@ -94,11 +95,11 @@ def split_pool(
     return Pool(images, labels, is_test)
 
 
-Contents = tuple[np.ndarray, np.ndarray, np.ndarray | None]
+PoolArrays = tuple[np.ndarray, np.ndarray, np.ndarray | None]
 """Images, their labels as written, and which are held out if the source says."""
 
 
-def _read_npz(path: Path, shape: tuple[int, ...]) -> Contents:
+def _read_npz(path: Path, shape: tuple[int, ...]) -> PoolArrays:
     arrays = load_arrays(path)
     for key in ("images", "labels"):
         if key not in arrays:
@@ -107,7 +108,7 @@ def _read_npz(path: Path, shape: tuple[int, ...]) -> Contents:
     if images.ndim != len(shape) + 1:
         raise DataError(
             f"'images' in {path} has shape {arrays['images'].shape}, "
-            f"which is not a list of images for {describe_tensor(shape)}"
+            f"which is not a list of images for {Tensor(shape)}"
         )
     for key in ("labels", "is_test"):
         if key in arrays and arrays[key].shape not in ((len(images),), (len(images), 1)):
@@ -173,12 +174,12 @@ def _positions(labels: np.ndarray, values: Sequence[str], first: int) -> np.ndar
     is_whole = distinct.dtype.kind != "f" or (distinct % 1 == 0).all()
     if is_whole and set(named) >= set(range(len(values))):
         further = (text for text, position in zip(texts, named, strict=True) if position < 0)
-        stranger = next((t for t in further if any(_may_misspell(t, v) for v in values)), None)
-        if stranger is None:
+        stray = next((t for t in further if any(_may_misspell(t, v) for v in values)), None)
+        if stray is None:
             return np.array(named, np.int64)[inverse]
     else:
-        stranger = next(text for text in texts if not {text, text.casefold()} & by_value.keys())
-    raise DataError(f"a label is outside its type: {unknown_name('value', stranger, values)}")
+        stray = next(text for text in texts if not {text, text.casefold()} & by_value.keys())
+    raise DataError(f"a label is outside its type: {unknown_name('value', stray, values)}")
 
 
 def _may_misspell(label: str, value: str) -> bool:

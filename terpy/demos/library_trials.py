@@ -58,7 +58,7 @@ class Trial:
     @property
     def nets(self) -> list[t.Net]:
         """Those that the program calls."""
-        names = {node.text for node in s.walk(self.expression) if isinstance(node, s.Name)}
+        names = {name.text for name in s.names_in(self.expression)}
         return [net for net in self.result.program.task.program.nets if net.name in names]
 
 

@@ -71,8 +71,10 @@ class Filling:
         called = {id(node.name) for node in nodes if isinstance(node, s.Call)}
         return {n.text for n in nodes if isinstance(n, s.Name) and id(n) not in called}
 
-    def fresh(self, stem: str, others: Collection[str] = (), joint: str = "_") -> s.Name:
-        names = chain([stem], (f"{stem}{joint}{number}" for number in count(2 if joint else 1)))
+    def fresh(self, stem: str, others: Collection[str] = (), separator: str = "_") -> s.Name:
+        names = chain(
+            [stem], (f"{stem}{separator}{number}" for number in count(2 if separator else 1))
+        )
         return s.Name(next(n for n in names if n not in self.taken and n not in others))
 
     @property

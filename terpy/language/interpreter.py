@@ -202,7 +202,7 @@ class Interpreter:
                 return self.call(node.call)
             case t.If():
                 return self.branch(node)
-            case t.Match(literal=positions):
+            case t.Match(positions=positions):
                 subject = self.expression(node.subject)
                 bodies = [self.statement(body) for body in node.bodies]
                 return lambda now: bodies[positions.get(subject(now), -1)](now)

@@ -56,8 +56,13 @@ FAULTS = {
 UNDEFINED = (ZeroDivisionError, ValueError)
 """What the operators in FAULTS raise."""
 
-REDUCTIONS = {"sum": ("+", 0), "any": ("|", 0), "all": ("&", 1), "min": ("min", None)}
-REDUCTIONS["max"] = ("max", None)
+REDUCTIONS = {
+    "sum": ("+", 0),
+    "any": ("|", 0),
+    "all": ("&", 1),
+    "min": ("min", None),
+    "max": ("max", None),
+}
 """For each function of an array, the operator that folds it and its value on an empty one."""
 POSITIONS: dict[str, Callable[..., float]] = {"argmax": max, "argmin": min}
 """These give the position of the first such item."""

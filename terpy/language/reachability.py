@@ -38,7 +38,7 @@ def _parts_that_may_run(node: t.Node, values: Mapping[t.Symbol, Value]) -> Itera
         case t.Select(selector=test) if (known := _settled(test, values)) is not None:
             return test, node.alternatives[known]
         case t.Match(subject=test) if (known := _settled(test, values)) is not None:
-            return test, node.bodies[node.literal.get(known, -1)]
+            return test, node.bodies[node.positions.get(known, -1)]
         case t.If(arms=arms):
             parts: list[t.Node] = []
             for test, body in arms:

@@ -6,7 +6,7 @@ Names are resolved, constants are folded, and a function has a copy for each way
 from collections.abc import Iterator
 from dataclasses import dataclass, field, fields
 from functools import cached_property
-from itertools import count, islice
+from itertools import chain, count, islice
 from typing import Literal
 
 from terpy.language import syntax as s
@@ -385,8 +385,8 @@ class If(Statement):
 @dataclass(frozen=True, eq=False)
 class Match(Statement):
     subject: Expression
-    literal: dict[int, int]
-    """The body that each listed value runs. Any other value runs the last."""
+    positions: dict[int, int]
+    """For each listed value, the position of its body. Any other value runs the last."""
     bodies: tuple[Block, ...]
 
 
@@ -508,8 +508,8 @@ class Program:
     cost: Expression | None
     grammars: tuple[Grammar, ...]
     capacity: Capacity
-    real_unknowns: tuple[Unknown, ...] = ()
-    declared_unknowns: tuple[Unknown, ...] = ()
+    real_unknowns: tuple[Unknown, ...]
+    declared_unknowns: tuple[Unknown, ...]
     """All as they are written, in source order. The other two hold a list's parts instead."""
 
     @cached_property
@@ -518,7 +518,8 @@ class Program:
         roots = (root for root in (self.body, self.spec, self.cost) if root)
         typed = (node for root in roots for node in walk(root) if isinstance(node, Expression))
         symbols = (*self.inputs, *self.outputs, *(each.symbol for each in self.real_unknowns))
-        return any(is_real(s.type) for s in symbols) or any(is_real(node.type) for node in typed)
+        kinds = chain((symbol.type for symbol in symbols), (node.type for node in typed))
+        return any(map(is_real, kinds))
 
     @property
     def has_real_output(self) -> bool:

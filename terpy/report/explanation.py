@@ -90,9 +90,8 @@ class Explanation:
 
 def _idle_unknowns(program: t.Program, lowered: Lowered) -> Iterator[str]:
     circuit, layout = lowered.circuit, lowered.layout
-    roots = layout.split_roots(circuit.roots)
-    assert roots.reals is not None
-    outputs = np.append(roots.outputs, layout.reals.split_roots(roots.reals).outputs)
+    roots = circuit.roots
+    outputs = np.append(layout.split_roots(roots).outputs, layout.real_roots(roots).outputs)
     live = lowered.open_cells.digits.needed_cells(circuit, outputs)
     pairs = zip(lowered.cells, live, strict=True)
     idle = [(cell.unknown, cell.path) for cell, is_live in pairs if not is_live and cell.size > 1]

@@ -61,9 +61,8 @@ class Dataset:
 
     def describe(self) -> str:
         """Enough to tell that a resumed run was not given the same data."""
-        parts = ["the spec"] * self.has_spec + [f"{len(self.examples)} examples"] * bool(
-            self.examples
-        )
+        parts = ["the spec"] if self.has_spec else []
+        parts += [f"{len(self.examples)} examples"] if self.examples else []
         parts += [
             f"{name} ({len(self.pools[name].labels)} images)" for name in sorted(self.pool_sources)
         ]

@@ -57,7 +57,7 @@ def by_gradient(
             for result in watch
         ]
         history = History(model, job.journal(plan), watched, plan.batch_size)
-        with model.nets.frozen([name for name, rate in plan.rates.items() if not rate]):
+        with model.nets.frozen(plan.frozen):
             trainer = Trainer(model, source, job.ranks, plan)
             if job.checkpoint:
                 load_state(trainer, history, job.checkpoint)

@@ -50,6 +50,11 @@ class Plan:
     whitened: bool = False
 
     @property
+    def frozen(self) -> list[str]:
+        """The networks that are not trained."""
+        return [name for name, rate in self.rates.items() if not rate]
+
+    @property
     def inference_options(self) -> InferenceOptions:
         return InferenceOptions(self.inference, self.samples)
 

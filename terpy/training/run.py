@@ -115,8 +115,7 @@ class Run:
         rivals = [*trainer.outgrown, *model.params.whole_candidates(range(model.restarts))]
         program = pruned(program, rivals, pruning_examples(trainer), self.budget)
         if not data.has_spec:
-            frozen = {name for name, rate in self.plan.rates.items() if not rate}
-            program = reusing(program, rivals, frozen, data.examples, self.budget)
+            program = reusing(program, rivals, set(self.plan.frozen), data.examples, self.budget)
         # Each rank has examples of its own.
         agreed = trainer.ranks.gather(program.candidate)[0]
         return LearnedProgram(model.task, agreed, program.networks)

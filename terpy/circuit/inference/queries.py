@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from terpy.circuit.composing import extended
+from terpy.circuit.composing import extended, with_more_leaves
 from terpy.circuit.copying import copies
 from terpy.circuit.inference.diagrams import MOST_STEPS, TooLargeError
 from terpy.circuit.inference.exact import by_first_use, level_spans, means, ranks
@@ -125,7 +125,7 @@ class Queries:
         targets = OneHot(outputs.sizes[cells] + (observed[cells] == SOMETIMES))
         if self.lowered.endings:
             return self._joint_of(self.lowered.endings, observed, targets)
-        circuit, names = _with_more_leaves(self.circuit, targets.rows)
+        circuit, names = with_more_leaves(self.circuit, targets.rows)
         leaves = self.circuit.first_inner + np.arange(targets.rows)
         gives = self.target_rows(observed, names[self.roots.outputs], np.full(outputs.cells, ONE))
         circuit, agree = extended(circuit, gives, leaves, targets.sizes)
@@ -159,7 +159,7 @@ class Queries:
 
     def _joint_of(self, endings: Endings, observed: NDArray[np.integer], targets: OneHot) -> Query:
         """The sum of the endings that agree with the targets, which lie above all else."""
-        circuit, names = _with_more_leaves(self.circuit, targets.rows)
+        circuit, names = with_more_leaves(self.circuit, targets.rows)
         agree, firsts = (
             np.full(len(endings.chances), ONE),
             self.circuit.first_inner + targets.offsets,
@@ -227,12 +227,3 @@ def _conjunction(
     so_far = np.append(ONE, circuit.nodes + np.arange(len(nodes)))
     circuit, products = extended(circuit, so_far, ordered)
     return circuit, products[-1:]
-
-
-def _with_more_leaves(circuit: Circuit, count: int) -> tuple[Circuit, Nodes]:
-    """And each node's new number."""
-    names = np.arange(circuit.nodes, dtype=np.int32)
-    names[circuit.first_inner :] += count
-    left, roots = names[circuit.left], names[circuit.roots]
-    right = np.where(circuit.right < 0, circuit.right, names[circuit.right.clip(0)])
-    return Circuit(circuit.leaves + count, circuit.starts, left, right, roots), names

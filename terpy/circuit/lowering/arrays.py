@@ -92,4 +92,6 @@ def placed(context: Context, array: Value, path: Sequence[Cell], value: Value) -
         if 0 <= at < len(items):
             new = placed(context, items[at], rest, value)
             items[at] = either(context, (hit, miss), new, items[at])
-    return replace(array, items=tuple(items)) if isinstance(array, Padded) else array and (*items,)
+    if isinstance(array, Padded):
+        return replace(array, items=tuple(items))
+    return None if array is None else tuple(items)

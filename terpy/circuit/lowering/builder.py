@@ -7,6 +7,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from terpy.circuit.composing import renamed_terms
 from terpy.circuit.ir import FIRST_LEAF, ONE, RECIPROCAL, ZERO, Circuit, Nodes, as_nodes
 from terpy.circuit.lowering.interruption import STRIDE, Interrupt
 from terpy.circuit.pruning import pruned
@@ -123,8 +124,7 @@ class Builder:
         self.expect(circuit.terms)
         inner = np.arange(first, first + circuit.nodes - circuit.first_inner)
         names = as_nodes(np.append([ZERO, ONE, *inputs], inner))
-        right = np.where(circuit.right < 0, circuit.right, names[circuit.right])
-        self._operands.frombytes(np.column_stack([names[circuit.left], right]).tobytes())
+        self._operands.frombytes(np.column_stack(renamed_terms(circuit, names)).tobytes())
         self._counts.frombytes(np.diff(circuit.starts).tobytes())
         self._opposites.frombytes(names[circuit.opposites].tobytes())
         self._degrees += [0] * len(inner)

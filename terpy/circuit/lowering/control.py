@@ -57,7 +57,7 @@ def _if(context: Context, node: t.If) -> None:
 
 def _match(context: Context, node: t.Match) -> None:
     subject = context.lower(node.subject)
-    case = context.encoding.lookup(subject, node.literal, len(node.bodies) - 1)
+    case = context.encoding.lookup(subject, node.positions, len(node.bodies) - 1)
     split(context, case, lambda position: context.lower(node.bodies[position]))
 
 

@@ -28,8 +28,8 @@ def merged(context: Context, values: Sequence[Value], merge: Merge, skips: bool 
     rows = list(map(items_of, values))
     longest = max(rows, key=len)
     columns = zip(*(row + longest[len(row) :] for row in rows), strict=True)
-    steady = zip(interruptible(longest, context.interrupt, len(rows)), columns, strict=True)
-    items = tuple([merged(context, column, merge, skips) for _, column in steady])
+    interrupted = zip(interruptible(longest, context.interrupt, len(rows)), columns, strict=True)
+    items = tuple([merged(context, column, merge, skips) for _, column in interrupted])
     return sized(context.encoding, merged(context, list(map(length_of, values)), merge), items)
 
 

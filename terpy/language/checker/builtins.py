@@ -63,16 +63,16 @@ def builtin(context: Context, node: s.Call) -> t.Expression:
         case _ if name == "abs" or name in FUNCTIONS:
             return apply(context, span, name, first)
         case "index":
-            return _position(span, first)
+            return _member_index(span, first)
         case "len":
             return sequences.length(span, first)
         case "sorted":
             return sequences.sorting(span, first, context.optional(reverse))
     array = array_of(span, arguments) if others else first
-    return (_place if name in POSITIONS else _reduction)(span, name, array)
+    return (_arg_extreme if name in POSITIONS else _reduction)(span, name, array)
 
 
-def _position(span: Span, member: t.Expression) -> t.Expression:
+def _member_index(span: Span, member: t.Expression) -> t.Expression:
     if not isinstance(member.type, Enum):
         message = f"expected a member of an enum, found {expect.describe(member.type)}"
         raise mistake(member.span, message)
@@ -81,7 +81,7 @@ def _position(span: Span, member: t.Expression) -> t.Expression:
     return t.Apply(span, Int(0, member.type.size), "same", (member,))
 
 
-def _place(span: Span, name: str, array: t.Expression) -> t.Expression:
+def _arg_extreme(span: Span, name: str, array: t.Expression) -> t.Expression:
     return t.Reduce(span, Int(0, max(1, expect.numbers(array).length)), name, array)
 
 

@@ -36,9 +36,8 @@ def call(context: Context, node: s.Call) -> t.Expression:
     """A call that is used as a value."""
     name, span = node.name.text, node.span
     if name in BUILTINS and name not in context.scope:
-        return {"choose": choose, "dnf": dnf, "size": grammars.size_of}.get(name, builtin)(
-            context, node
-        )
+        check = {"choose": choose, "dnf": dnf, "size": grammars.size_of}.get(name, builtin)
+        return check(context, node)
     meaning = lookup(context, node.name)
     if isinstance(meaning, Definition):
         called = _call_function(context, node, meaning)

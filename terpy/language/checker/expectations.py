@@ -79,13 +79,11 @@ def condition(expression: t.Expression) -> t.Expression:
     kind = expression.type
     if isinstance(kind, Int) and kind.within(0, 2):
         return expression
-    hint = (
-        "any(...) and all(...) test its cells, and len(...) > 0 that it has some"
-        if isinstance(kind, Array)
-        else ""
-    )
+    hint = "compare it with something, as in x != 0"
+    if isinstance(kind, Array):
+        hint = "any(...) and all(...) test its cells, and len(...) > 0 that it has some"
     message = f"a condition must be 0 or 1, but this is {describe(kind)}"
-    raise mistake(expression.span, message, hint or "compare it with something, as in x != 0")
+    raise mistake(expression.span, message, hint)
 
 
 def array(expression: t.Expression) -> Array:

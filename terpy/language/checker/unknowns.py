@@ -70,13 +70,8 @@ def dnf(context: Context, node: s.Call) -> t.Expression:
     rules = size(context, counts[0], "the count of rules")
     kind = expect.array(bits)
     cell = cell_type(kind)
-    if (
-        not isinstance(cell, Int)
-        or not cell.within(0, 2)
-        or kind.ragged
-        or has_list(kind)
-        or not kind.length
-    ):
+    holds_bits = isinstance(cell, Int) and cell.within(0, 2)
+    if not holds_bits or kind.ragged or has_list(kind) or not kind.length:
         raise mistake(bits.span, f"'dnf' reads an array of bool, not {kind}")
 
     width = cell_count(kind)

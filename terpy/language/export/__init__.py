@@ -36,10 +36,10 @@ def python_module(
     check_exportable(program)
     filled, learned = _filled(program, values), {p.name: value for p, value in values.items()}
     texts = []
-    for literal in (False, True):
+    for verbatim in (False, True):
         # Python's parser reports code that is nested too deeply in any of the last three ways.
         with suppress(TooMuchWorkError, SyntaxError, RecursionError, MemoryError):
-            text = module_text(filled, specialise(filled, learned, literal), name, status)
+            text = module_text(filled, specialise(filled, learned, verbatim), name, status)
             compile(text, "<export>", "exec", dont_inherit=True)
             if text.count("\n") <= MOST_LINES:
                 return text

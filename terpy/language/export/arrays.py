@@ -90,11 +90,11 @@ def index(array: Term, position: Term) -> Term:
         if array.form == "range":
             return terms.apply("+", array.parts[0], terms.number(at * array.value), bound=kind)
         if array.form == "table":
-            return _row(array.value, at, kind)
+            return _row(array.value, at)
     return terms.folded(Term("index", kind, (array, position), partial=array.partial))
 
 
-def _row(whole: Table, at: int, kind: Type) -> Term:
+def _row(whole: Table, at: int) -> Term:
     if at not in whole.rows:
         assert isinstance(whole.type, Array)
         name = f"{whole.name}_{at}"

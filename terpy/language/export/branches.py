@@ -34,11 +34,11 @@ def match_statement(context: Context, node: t.Match) -> None:
     subject = context.keep(context.expression(node.subject), name)
     kind = discrete_cell(subject.type)
     if subject.is_constant:
-        context.statement(node.bodies[node.literal.get(subject.value, -1)])
+        context.statement(node.bodies[node.positions.get(subject.value, -1)])
         return
     possible = (kind.listed if isinstance(kind, Int) else None) or range(kind.low, kind.high)
     cases: dict[t.Block, list[Term]] = {}
-    for value, position in node.literal.items():
+    for value, position in node.positions.items():
         if value in possible:
             cases.setdefault(node.bodies[position], []).append(terms.constant(value, kind))
     count = len(possible) if isinstance(possible, frozenset) else kind.size

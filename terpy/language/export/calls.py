@@ -34,7 +34,7 @@ def return_statement(context: Context, node: t.Return) -> None:
 
 
 def _is_worth_inlining(context: Context, function: t.Function, given: Sequence[Term]) -> bool:
-    return not context.plan.literal and (
+    return not context.plan.verbatim and (
         context.plan.calls[function] == 1
         or function.returns is None
         or any(not argument.variables for argument in given)
@@ -69,7 +69,7 @@ def _called(context: Context, function: t.Function, given: dict[t.Symbol, Term])
     known, passed = {}, {}
     for symbol, value in (given | outer).items():
         fixed = value.form in ("constant", "real", "table") and symbol not in written
-        if fixed and (symbol.role == "param" or not context.plan.literal):
+        if fixed and (symbol.role == "param" or not context.plan.verbatim):
             known[symbol] = value
         elif value.is_mutable and symbol not in written:
             passed[symbol] = arrays.fresh(value)

@@ -123,11 +123,10 @@ class StatementPrinter(TermPrinter):
     def branch(self, statement: r.Statement, margin: str, word: str = "if ") -> list[str]:
         (test,), (yes, no) = statement.terms, map(self.printed, statement.blocks)
         if not (yes or no):
-            return (
-                lines(self.text(test), margin)
-                if word == "if "
-                else [f"{margin}else:", *lines(self.text(test), margin + INDENT)]
-            )
+            # Only the test is left, and it stays because it may fault.
+            if word == "if ":
+                return lines(self.text(test), margin)
+            return [f"{margin}else:", *lines(self.text(test), margin + INDENT)]
         if not yes:
             test, yes, no = terms.negation(test), no, []
         written = [*lines((word, self.text(test), ":"), margin), *self.block(yes, margin + INDENT)]

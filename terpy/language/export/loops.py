@@ -131,10 +131,10 @@ def _repeated(context: Context, node: t.Statement, body: Callable[[], None]) -> 
     """The code of a loop's body. What the body assigns gets variables that go round the loop."""
     written = dict.fromkeys(write.symbol for write in context.risks.assignments(node))
     # A `while` that starts from constants, as with a program counter, may run without data.
-    hopeful = isinstance(node, t.While) and not (
-        context.plan.literal or node in context.plan.rolled
+    may_unroll = isinstance(node, t.While) and not (
+        context.plan.verbatim or node in context.plan.rolled
     )
-    loops = frozenset[t.Node]([node]) if hopeful else None
+    loops = frozenset[t.Node]([node]) if may_unroll else None
     carried = {
         symbol: _carried(context, context.values[symbol], symbol.type, symbol.name, loops)
         for symbol in written

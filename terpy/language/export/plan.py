@@ -28,14 +28,14 @@ class TooMuchWorkError(Exception):
 
 
 class Plan:
-    """A `literal` one unrolls, splits and inlines nothing, so its result is as long as the task.
+    """A `verbatim` one unrolls, splits and inlines nothing, so its result is as long as the task.
 
     One with `most_splits` is for `trees`, and unrolls every loop.
     """
 
-    def __init__(self, body: t.Block, literal: bool, most_splits: int = 0) -> None:
+    def __init__(self, body: t.Block, verbatim: bool, most_splits: int = 0) -> None:
         nodes = list(t.walk(body))
-        self.literal = literal
+        self.verbatim = verbatim
         self.work = 0
         self.calls = Counter(node.function for node in nodes if isinstance(node, t.Call))
         self.cellwise = {n.symbol for n in nodes if isinstance(n, t.Assign) and n.indices}
@@ -56,7 +56,7 @@ class Plan:
 
     def spend(self) -> None:
         self.work += 1
-        if self.work > MOST_WORK and not self.literal:
+        if self.work > MOST_WORK and not self.verbatim:
             raise TooMuchWorkError
 
     def is_split(self, symbol: t.Symbol) -> bool:
@@ -68,10 +68,10 @@ class Plan:
 
     def may_split(self, symbol: t.Symbol) -> bool:
         fits = isinstance(symbol.type, Array) and cell_count(symbol.type) <= MOST_ROUNDS
-        return fits and not (self.literal or has_list(symbol.type) or symbol in self.lists)
+        return fits and not (self.verbatim or has_list(symbol.type) or symbol in self.lists)
 
     def may_unroll(self, over: Array) -> bool:
-        return not self.literal and is_fixed(over) and over.length <= MOST_ROUNDS
+        return not self.verbatim and is_fixed(over) and over.length <= MOST_ROUNDS
 
     def note_lookup(self, table: Term, loops: frozenset[t.Node] | None) -> None:
         """A learned table is read at a place that is not a constant."""

@@ -35,7 +35,7 @@ class Constants:
     """
 
     def __init__(self, program: t.Program, learned: Mapping[str, Value]) -> None:
-        names = (node for node in s.walk(program.syntax) if isinstance(node, s.Name))
+        names = s.names_in(program.syntax)
         self.names = {name.span: name.text for name in names if name.span != NOWHERE}
         self.learned = set(learned.values())
         self.terms: dict[tuple[int, Type], Term] = {}
@@ -53,10 +53,10 @@ class Constants:
         return self.terms[key]
 
 
-def specialise(program: t.Program, learned: Mapping[str, Value], literal: bool) -> r.Function:
-    plan = Plan(program.body, literal)
+def specialise(program: t.Program, learned: Mapping[str, Value], verbatim: bool) -> r.Function:
+    plan = Plan(program.body, verbatim)
     run = _with_plan(program, learned, plan)
-    if plan.largest_lookup and not literal:
+    if plan.largest_lookup and not verbatim:
         with suppress(TooMuchWorkError):
             return _with_plan(program, learned, Plan(program.body, False, plan.largest_lookup))
     return run

@@ -33,7 +33,7 @@ def run(context: Context, commands: Group) -> None:
         if command[0] in IGNORED:
             continue
         if finished:
-            raise refusal(command.span, f"{command[0]}' after 'check-synth", "incremental commands")
+            raise refusal(command.span, command[0], "incremental commands", " after 'check-synth'")
         finished = command == ["check-synth"]
         if not finished:
             _command(context, command[0], command)

@@ -27,5 +27,4 @@ def _largest(production: s.Expression, sizes: Mapping[s.Name, int]) -> int:
         case s.Call(s.Name("choose"), alternatives):
             return max(_largest(each, sizes) for each in alternatives)
     is_bare = isinstance(production, s.Name | s.Number | s.Truth)
-    names = (part for part in s.walk(production) if isinstance(part, s.Name))
-    return (not is_bare) + sum(sizes.get(name, 0) for name in names)
+    return (not is_bare) + sum(sizes.get(name, 0) for name in s.names_in(production))

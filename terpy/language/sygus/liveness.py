@@ -23,7 +23,7 @@ def _declared(node: s.Statement) -> s.Name:
 
 
 def _mentioned(node: s.Statement) -> set[s.Name]:
-    names = {part for part in s.walk(node) if isinstance(part, s.Name)}
+    names = set(s.names_in(node))
     match node:
         case s.Def(_, parameters, body):
             return names.difference(parameters, (x.name for x in body if isinstance(x, s.Let)))

@@ -12,7 +12,7 @@ from terpy.language.sygus.sorts import BOOL, Sort
 from terpy.language.sygus.templates import instantiate
 
 TEMPLATES = meanings.OPERATORS | meanings.HELPERS
-WORDS = {"=": "equal", "=>": "implies"}
+SYMBOL_NAMES = {"=": "equal", "=>": "implies"}
 
 
 def operator(
@@ -48,7 +48,7 @@ def combined(context: Context, symbol: str, terms: Sequence[Term], span: Span) -
 
 def _stem(context: Context, symbol: str, sorts: Sequence[Sort], indices: Sequence[int]) -> str:
     count = "" if len(sorts) == arity(TEMPLATES[symbol]) else len(sorts)
-    parts: list[object] = [f"{WORDS.get(symbol, symbol)}{count}", *indices]
+    parts: list[object] = [f"{SYMBOL_NAMES.get(symbol, symbol)}{count}", *indices]
     if sorts[0] == BOOL:
         parts += ["bool"] * (symbol in meanings.EQUALITIES)
     elif context.suffixed:

@@ -189,7 +189,7 @@ def _undeclared(context: Context, word: Atom) -> TaskError:
     if word in context.scope:
         return mistake(word.span, f"'{word}' cannot be applied like this")
     if word == context.defining:
-        return refusal(word.span, f"{word}' inside '{word}", "recursive functions")
+        return refusal(word.span, word, "recursive functions", f" inside '{word}'")
     check_supported(word)
     hint = did_you_mean(word, [*context.scope, *meanings.OPERATORS, "ite", "true", "false"])
     return mistake(word.span, f"'{word}' is not declared", hint)

@@ -28,8 +28,9 @@ LITERALS = {"NUMERAL": "integers", "DECIMAL": "reals", "STRING": "strings"}
 SCOPE = "terpy reads SyGuS over bit-vectors and Booleans"
 
 
-def refusal(span: Span, what: str, feature: str) -> TaskError:
-    return mistake(span, f"'{what}' is not supported: terpy has no {feature} in SyGuS", SCOPE)
+def refusal(span: Span, what: str, feature: str, where: str = "") -> TaskError:
+    message = f"'{what}'{where} is not supported: terpy has no {feature} in SyGuS"
+    return mistake(span, message, SCOPE)
 
 
 def check_supported(word: Atom) -> None:

@@ -29,9 +29,11 @@ def instantiated(builder: Builder, function: Arithmetic, operands: tuple[Bits, .
     template = _template(builder, function, pattern, len(local) - FIRST_LEAF)
     inputs = list(local)[FIRST_LEAF:]
     if template.degree * builder.degree(inputs) > MOST_DEGREE:
-        worn = {bit: None for bits in operands for bit in bits if bit not in CONSTANTS}
-        fresh = chain.from_iterable(map(builder.normalised, worn))
-        inputs = list(map(dict(zip(chain(*worn), fresh, strict=True)).__getitem__, inputs))
+        uncertain = {bit: None for bits in operands for bit in bits if bit not in CONSTANTS}
+        normalised = chain.from_iterable(map(builder.normalised, uncertain))
+        inputs = list(
+            map(dict(zip(chain(*uncertain), normalised, strict=True)).__getitem__, inputs)
+        )
     rails = builder.instantiate(template, inputs)
     return tuple(zip(rails[::2], rails[1::2], strict=True))
 

@@ -126,8 +126,8 @@ class Words:
 
         def make(count: int) -> Bits:
             columns = list(zip(*(self.bits(part, count) for part in parts), strict=True))
-            steady = interruptible(columns, self.builder.interrupt, len(parts))
-            return tuple([multiplex(self.builder, weights, column) for column in steady])
+            interrupted = interruptible(columns, self.builder.interrupt, len(parts))
+            return tuple([multiplex(self.builder, weights, column) for column in interrupted])
 
         low, high = min(part.kind.low for part in parts), max(part.kind.high for part in parts)
         return self.deferred(Int(low, high), make, *parts)

@@ -40,7 +40,7 @@ def lower_by_states(context: Context, program: t.Program, nets: NetCalls) -> lis
             now[output] = interpreter.decided(settled(now, output, (), output.span))
 
     first, live = Frontier(held, {tuple(map(now.get, held)): [(ONE, ONE)]}), Live(outputs)
-    last = after_action(run, finish, through(run, program.body, first, live), live)
+    last = after_action(run, through(run, program.body, first, live), finish, live)
     order = [*map(last.symbols.index, outputs)]
     endings = [
         (builder.sum_of_products(terms), [cell for at in order for cell in flatten(state[at])])

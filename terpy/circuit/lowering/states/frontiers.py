@@ -106,7 +106,7 @@ def step(
     return groups
 
 
-def after_action(run: Run, action: Evaluate, frontier: Frontier, live: Live) -> Frontier:
+def after_action(run: Run, frontier: Frontier, action: Evaluate, live: Live) -> Frontier:
     return merged(run, step(run, frontier, action, lambda _: live).values(), live)
 
 

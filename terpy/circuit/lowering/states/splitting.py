@@ -1,6 +1,6 @@
 """The reference interpreter, made to run once for each value of the uncertain cells it reads."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 
 from terpy.circuit.ir import ONE
@@ -116,7 +116,7 @@ class SplittingInterpreter(Interpreter):
         now[symbol] = self._value(now[symbol])
         return now[symbol]
 
-    def _counted(self, node: t.Node, run: Callable[[Variables], Value]) -> Evaluate:
+    def _counted(self, node: t.Node, run: Evaluate) -> Evaluate:
         spend, steps = self.spend, _own_steps(node)
 
         def counted(now: Variables) -> Value:

@@ -42,7 +42,7 @@ def through(run: Run, node: t.Statement, frontier: Frontier, after: Live) -> Fro
             tests = [run.interpreter.prepared(test) for test, _ in node.arms]
             bodies = [*(body for _, body in node.arms), node.otherwise]
             return _branch(run, partial(_first_true, tests), bodies, frontier, after)
-        case t.Match(literal=positions):
+        case t.Match(positions=positions):
             subject = run.interpreter.prepared(node.subject)
             return _branch(
                 run, lambda now: positions.get(subject(now), -1), node.bodies, frontier, after
@@ -60,7 +60,7 @@ def through(run: Run, node: t.Statement, frontier: Frontier, after: Live) -> Fro
             call = value.value if isinstance(value, t.Fit) else value
             if isinstance(call, t.Call) and _is_worth_entering(call.function):
                 return _store_result(run, node, call, frontier, after)
-    return after_action(run, run.interpreter.prepared(node), frontier, after)
+    return after_action(run, frontier, run.interpreter.prepared(node), after)
 
 
 def _first_true(tests: Sequence[Evaluate], now: Variables) -> int:
@@ -92,7 +92,7 @@ def _for(run: Run, node: t.For, frontier: Frontier, after: Live) -> Frontier:
             if symbol in run.shared:
                 run.now[symbol] = item
             else:
-                going = after_action(run, methodcaller("update", {symbol: item}), going, at_start)
+                going = after_action(run, going, methodcaller("update", {symbol: item}), at_start)
             going = through(run, node.body, going, live)
         ends.append(going)
     return merged(run, ends, after)
@@ -145,7 +145,7 @@ def _call(
         now.update(zip(function.parameters, [given(now) for given in arguments], strict=True))
 
     frame = run.frame = Frame(result, (caller.kept | after) - {result})
-    entered = after_action(run, enter, frontier, run.liveness.before(function.body, frame.kept))
+    entered = after_action(run, frontier, enter, run.liveness.before(function.body, frame.kept))
     _return(run, t.Return(function.span, None), through(run, function.body, entered, frame.kept))
     run.frame = caller
     return merged(run, frame.returned, after)
