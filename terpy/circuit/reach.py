@@ -9,9 +9,9 @@ from terpy.circuit.one_hot import OneHot
 from terpy.circuit.pruning import spread
 
 MOST_ENTRIES = 2**24
-"""Of the dense matrix: 64 MB, which each step multiplies by each restart's costs."""
+"""Entries of the dense matrix: 64 MB, which each step multiplies by each restart's costs."""
 MOST_VISITS = 2**28
-"""Of the circuit's nodes and terms, to build it: about half a second."""
+"""Visits to the circuit's nodes and terms, to build the matrix: about half a second."""
 WORD = 64
 
 

@@ -94,13 +94,13 @@ def _largest_table(program: t.Program) -> int:
 
 
 def _has_dear_slots(program: t.Program) -> bool:
-    """Every slot of a grammar pays for every table, so they are dear much sooner."""
+    """Each slot of a grammar has a table for each operator, so one-hot is too dear much sooner."""
     return bool(program.grammars) and _most_pairs(program) > COMPACT.most_pairs
 
 
 @lru_cache(maxsize=1)
 def _most_pairs(program: t.Program) -> float:
-    """Of any operator's values, by their types. Infinite for a wide variable, draw or cost."""
+    """The most pairs of values that any operator takes; infinite with a wide var, draw or cost."""
     if program.cost and _size(program.cost.type) > limits.VALUES:
         return math.inf
     roots = (root for root in (program.body, program.spec, program.cost) if root)
@@ -108,7 +108,7 @@ def _most_pairs(program: t.Program) -> float:
 
 
 def _pairs_of_leaves(program: t.Program) -> float:
-    """Of the operators on two inputs or unknowns, which do take every value of their types.
+    """The pairs of values of all operators on two inputs or unknowns. Every such pair can occur.
 
     One-hot, each pair is a term, and finding out that way that there are too many takes seconds.
     """

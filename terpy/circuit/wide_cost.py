@@ -29,7 +29,8 @@ class WideCost:
     def below(self, circuit: Circuit, roots: Nodes, bound: int) -> tuple[Circuit, Nodes]:
         """With more nodes, and some that all hold just if the cost is less than the bound.
 
-        There is one for each 0 of the most that it may be: that bit is 0 too, or a 1 above it is.
+        There is one for each 0 bit of `bound - 1`, as a position. It says that the cost's bit is 0
+        too, or that the cost has a 0 for one of the higher 1 bits.
         """
         most, rails = bound - 1 - self.kind.low, roots[1:].reshape(-1, 2).tolist()
         terms, wanted, lower, level = list[tuple[int, int]](), list[int](), ZERO, ONE

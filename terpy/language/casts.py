@@ -26,7 +26,7 @@ from terpy.language.values import literal
 
 
 class Casts:
-    """`fresh` gives a new name, as near to a stem as it can."""
+    """The functions that check a value's type. `fresh` gives an unused name from a stem."""
 
     def __init__(self, fresh: Callable[[str], s.Name]) -> None:
         self.fresh = fresh
@@ -61,7 +61,10 @@ def has_same_form(given: Type, wanted: Type) -> bool:
 def chosen_alternative(
     unknown: t.Unknown, alternatives: Sequence[s.Expression], chosen: int
 ) -> s.Expression:
-    """Where it is an int among reals, or `[]` among rows, it keeps the type that they gave it."""
+    """One alternative of a `choose`, written so that it keeps the type that all of them shared.
+
+    So the 1 of `choose(1, 0.5)` is `1.0`, and the `[]` of `choose([], [[x]])` still holds rows.
+    """
     widest = {each.index(max(each)) for each in unknown.outlines if each[chosen] < max(each)}
     if widest and all(max(each) == outline(REAL) for each in unknown.outlines):
         return as_real(alternatives[chosen])

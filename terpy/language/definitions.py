@@ -23,7 +23,7 @@ class Written(NamedTuple):
 
 
 class Definition:
-    """`fresh` gives a new name, as near to a stem as it can."""
+    """Writes one grammar's `def`. `fresh` gives an unused name from a stem."""
 
     def __init__(self, decoding: Decoding, fresh: Callable[[str], s.Name]) -> None:
         self.decoding, self.grammar, self.fresh = decoding, decoding.grammar, fresh
@@ -96,7 +96,7 @@ class Definition:
 
 
 def with_one_sign(node: s.Node) -> s.Expression | None:
-    """`a - 0.5 * b` for `a + -0.5 * b`, which has the same bits."""
+    """Rewrites `a + -0.5 * b` as `a - 0.5 * b`, which gives exactly the same float."""
     match node:
         case s.Binary(left, "+" | "-" as sign, right) if size := _without_minus(right):
             return s.Binary(left, "-" if sign == "+" else "+", size)

@@ -21,7 +21,7 @@ from terpy.language.values import literal, literal_text
 LONGEST_CHAIN = 20
 """A longer chain of `and` or `or` is written with `all` or `any`, to keep the nesting shallow."""
 MOST_CHECKED_CELLS = 10_000
-"""Checking a program costs far more for each cell than printing it, and only saves one line."""
+"""Past so many cells, `allow faults` is added unchecked: checking costs far more than printing."""
 
 
 def filled_source(program: t.Program, values: Mapping[t.Symbol, Value]) -> str:
@@ -62,7 +62,7 @@ class Filling:
         self.sites = {id(u.site): u for u in reversed(program.declared_unknowns) if u.site}
         self.decodings = {g.syntax: Decoding(g, self.values) for g in program.grammars}
         self.functions: list[s.Statement] = []
-        """Those that the statement which is being filled has come to need."""
+        """Helper functions to put before the statement that is being filled."""
 
     @cached_property
     def taken(self) -> set[str]:
@@ -141,7 +141,7 @@ class Filling:
         return self.written(unknown)
 
     def fill_in_type(self, node: s.Node) -> s.Expression | None:
-        """As `fill`, but a `choose` that gave reals, rows or members still does."""
+        """As `fill`, but what replaces a `choose` keeps the type that the `choose` had."""
         unknown = self.sites.get(id(node))
         if unknown is None or not isinstance(node, s.Call) or node.name.text != "choose":
             return self.fill(node)

@@ -16,7 +16,7 @@ from terpy.language.types import (
 ADDER = 3
 """Gates for each bit of a sum, and so for each pair of bits in a product or a quotient."""
 FEW_GATES = 200
-"""A production of no more costs less than choosing its operands does, and is never left out."""
+"""A production with at most so many costs less than choosing its operands, so it is always kept."""
 
 
 def gate_count(root: t.Node) -> int:

@@ -164,7 +164,7 @@ def holds_the_cheapest(program: t.Program) -> bool:
 
 
 def sizes(program: t.Program, candidate: Sequence[float]) -> list[int]:
-    """Of each grammar's expression."""
+    """The size of each grammar's expression."""
     values = by_name(values_of(program, candidate))
     return [Decoding(grammar, values).derivation.size for grammar in program.grammars]
 

@@ -1,7 +1,8 @@
 """The reference interpreter, which defines what a program means.
 
 Each node becomes a closure over its children's closures, once; a run then calls them with a dict
-of the variables. Operations that need only their operands' values are in `primitives.py`.
+of the variables, which is always called `now`. Operations that need only their operands' values
+are in `primitives.py`.
 """
 
 from collections.abc import Callable, Sequence

@@ -2,13 +2,13 @@
 
 SOURCE_CHARACTERS = 2_000_000
 NESTING = 100
-"""Of blocks, and apart from that of the operators in one expression."""
+"""The depth of blocks; and, counted separately, that of the operators in one expression."""
 STACK_FRAMES = 4000
 """A pass takes up to ten frames for each level of either nesting. The rest is for functions."""
 INCLUDES = 200
 INTEGER_BITS = 4096
 VALUES = 65_536
-"""Of a value that the circuit holds one-hot, and splits of one hint."""
+"""The values of one cell that the circuit holds one-hot; also the ways that one hint may split."""
 CELLS = 1_000_000
 TENSOR_FLOATS = 2**24
 LAYER_WIDTH = 8192

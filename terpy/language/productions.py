@@ -48,7 +48,7 @@ def constant_name(position: int) -> s.Name:
 
 
 class Rule(NamedTuple):
-    """The production is one of each of `heads`, if each operand is of its nonterminal here."""
+    """Each of `heads` derives the production, if each of `mentions` derives its operand."""
 
     heads: frozenset[str]
     mentions: tuple[str, ...]
@@ -68,10 +68,10 @@ class Production:
     operands: tuple[Type, ...]
     constants: tuple[Type, ...]
     stores: tuple[Nonterminal, ...]
-    """Its value must fit each one's type in turn. There are several along a chain of types."""
+    """Its value must fit each one's type in turn. Chain rules between types make several."""
     rules: tuple[Rule, ...]
     number: int
-    """The same at every capacity."""
+    """Its position among all the grammar's productions, which is the same at every capacity."""
     gates: int = 0
     """A rough count of those in its circuit; 0 for a term."""
     literal: Value = None
@@ -87,7 +87,7 @@ class Production:
 
     @property
     def chooses_a_real(self) -> bool:
-        """Then no two uses of it are the same expression, whatever values the reals have."""
+        """If it does, no two uses of it are the same expression, whatever values the reals have."""
         return any(map(is_real, self.constants))
 
     def heads(self, operands: Sequence[frozenset[str]]) -> frozenset[str]:
@@ -96,7 +96,7 @@ class Production:
         return frozenset().union(*(rule.heads for rule in fitting))
 
     def nests_with(self, other: "Production") -> bool:
-        """Of two terms: whether one may stand wherever the other may."""
+        """Whether one of these two terms may stand wherever the other may."""
         own, others = self.heads(()), other.heads(())
         return own <= others or others <= own
 
@@ -122,7 +122,7 @@ def positions(kinds: Sequence[Type]) -> list[Position]:
 
 @dataclass(frozen=True, eq=False)
 class Pointer:
-    """Unknowns are given by name."""
+    """A choice of operand: a term or an earlier slot. Its strings are the names of unknowns."""
 
     choice: str
     """A position among `terms` and then `slots`."""
@@ -189,7 +189,7 @@ class Grammar:
 
     @property
     def holders(self) -> list[Slot | Pointer]:
-        """All that has a `choice`."""
+        """Every slot and pointer; each has a `choice`."""
         operands = (pointer for slot in self.slots for pointer in slot.operands.values())
         return [*self.slots, *operands, self.root]
 

@@ -15,7 +15,7 @@ OPERAND_BEFORE = re.compile(r"""(?:\b(?!(?:and|or|not|in|if|else|return)\b)\w+|[
 LONGEST_SEARCHED = 400
 """Characters of a statement searched for Python's forms, whose patterns take polynomial time."""
 MOST_LISTED = 8
-"""Of the tokens that could come next. More are only expected in the middle of an expression."""
+"""The most tokens that a hint lists as expected. There are more only inside an expression."""
 TOKEN_NAMES = {
     "$END": "end",
     "_NEWLINE": "end of line",

@@ -80,7 +80,7 @@ class Node:
 
     @cached_property
     def uses(self) -> frozenset[Symbol | Net | Pool | Literal["random", "print"]]:
-        """All from outside that this reads, assigns or calls."""
+        """Its free names: whatever it reads, assigns or calls, and does not declare itself."""
         children = list(self.children())
         used = frozenset(self.own_uses()).union(*(child.uses for child in children))
         declared = [child.symbol for child in children if isinstance(child, Declare)]
@@ -483,7 +483,7 @@ class Unknown:
     parts: "tuple[Unknown, ...]" = ()
     """If it holds a list: one for each of its `ports.fields`. These have its cells."""
     outlines: frozenset[tuple[Outline, ...]] = frozenset()
-    """Of a `choose`'s alternatives, for each way that its function is called."""
+    """The `outline` of each alternative of a `choose`, for each way that its function is called."""
 
     @property
     def is_in_grammar(self) -> bool:
@@ -510,7 +510,7 @@ class Program:
     capacity: Capacity
     real_unknowns: tuple[Unknown, ...]
     declared_unknowns: tuple[Unknown, ...]
-    """All as they are written, in source order. The other two hold a list's parts instead."""
+    """As written, in source order. In `unknowns` and `real_unknowns`, a list is its `parts`."""
 
     @cached_property
     def has_reals(self) -> bool:

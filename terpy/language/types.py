@@ -229,7 +229,10 @@ Outline = tuple[int, bool, bool]
 
 
 def outline(kind: Type) -> Outline:
-    """What `join` adds to an int or to `[]`: axes, and cells of another kind. More is greater."""
+    """Its count of axes, whether its cells are not ints, and whether they are reals.
+
+    These are what `join` can add to an int or to `[]`, so a greater outline is a wider type.
+    """
     return len(axes(kind)), not isinstance(cell_type(kind), Int), is_real(kind)
 
 

@@ -12,9 +12,9 @@ from terpy.estimators.categorical import Setting, uniform
 from terpy.nn.clipping import with_clipped_gradient
 
 LIVE_REALS: "WeakSet[RealChoice]" = WeakSet()
-"""As `LIVE_CHOICES`."""
+"""`add_param_group` is given bare parameters, and finds here which are real choices' weights."""
 STEEPEST = 1e4
-"""Of a weight's gradient. One step beside a pole would otherwise stop Adam for thousands more."""
+"""Gradients are clipped to this, or one step beside a pole would stop Adam for thousands more."""
 
 
 def centre_and_radius(ends: tuple[float, float] | None) -> tuple[float, float]:

@@ -34,7 +34,7 @@ def score_held_out(
     budget: Budget | None = None,
     exact: bool = False,
 ) -> tuple[HeldOut, Evidence]:
-    """The scores; and the evidence that they are, by default that of a training run."""
+    """The scores, and the same as evidence. Unless `exact`, its status is `trained`."""
     count = count or int(np.clip(MOST_TENSORS // max(1, program.tensor_count), *DRAWS))
     score, nets = program.score(data.held_out(count, seed), budget), {}
     if program.networks and (data.has_spec or data.pool_sources):

@@ -17,7 +17,7 @@ from terpy.language.values import literal_text
 from terpy.verify.learned import LearnedProgram
 
 DIGITS = 6
-"""Of a real that is listed by itself. The source has them all."""
+"""The significant digits of a real that is listed by itself. The source has them all."""
 
 
 class Line(NamedTuple):

@@ -13,7 +13,7 @@ from terpy.runtime.budget import Budget
 MOST_ON_TRUST = 7
 """Literals of a rule that is not yet significant. A longer one is found only from a proposal."""
 MOST_CHILDREN = 4
-"""Of each rule, past the first literal. More would fill the beam with one family."""
+"""The most extensions of a rule that has a literal. More would fill the beam with one family."""
 
 
 class Grown(NamedTuple):

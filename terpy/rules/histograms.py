@@ -20,7 +20,8 @@ UNWANTED, WANTED = range(2)
 
 
 class Criterion(NamedTuple):
-    """A test scores the sum of `gains` over the rows that it keeps, less `price` for each nat.
+    """A test earns `reward` for each wanted row that it keeps, and pays `fine` for each unwanted
+    one and `price` for each nat of its length.
 
     With `splitting`, it scores how significantly it raises the share of wanted rows, in nats.
     """

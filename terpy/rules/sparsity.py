@@ -44,7 +44,7 @@ def folds_of(data: Labelled, random: np.random.Generator) -> list[Fold]:
 
 
 def best_strictness(folds: Sequence[Fold], pools: Sequence[Pools], search: Search) -> float:
-    """Halve it until the rules overfit. Each fold has only proposals that never saw its rest."""
+    """Halve it until the rules overfit. No fold's proposals have seen its held-out rows."""
     are_few = sum(len(part.rows) for part in folds[0]) < FEW_ROWS
     ladder, longest = (STRICTEST,) * are_few + STRICTNESSES, dict[float, float]()
 

@@ -22,7 +22,7 @@ from terpy.spec.corners import corner, corner_kinds
 from terpy.spec.reals import FRACTIONS, NO_RANGE, real_at
 
 MOST_STEPS = 50_000_000
-"""Of enumerating a domain, or of rejected draws in a row."""
+"""The interpreter's steps for enumerating a domain, or for rejected draws in a row."""
 PROBES = 20
 OVERRUN = 4
 """How many times MOST_STEPS an enumeration may take, since its size is only an estimate."""

@@ -30,8 +30,8 @@ MOST_BATCH_BITS = 2**27
 BATCHES = 512, 65_536
 """The fewest and the most draws in a batch."""
 WIDE_BATCHES = 64, 4096
-"""Those of words, if they are too many to go through. Random ones all look alike, and each takes
-an integer for every bit."""
+"""The same for wide integers, if the draws are too many to go through. Random ones all look alike,
+and each takes an integer for every bit."""
 
 
 class SpecNodes(NamedTuple):

@@ -38,9 +38,9 @@ PATIENCE = 300
 LEAST_PATIENCE = 40
 """The same, if there are few programs, or if one is right and only a smaller one is sought."""
 TRIED_IN_A_STEP = 100
-"""Programs, at the very least."""
+"""A lower bound on the programs that one step tries."""
 GAIN = 0.02
-"""Of the rank. Less is kept, but may be only a better fit to the noise."""
+"""A fall in the rank by a smaller share is kept, but may be only a better fit to the noise."""
 MOST_LUCK, LUCKY_SHARE = 4, 0.05
 """A rule takes about as many nats to name as four mistakes do. With few mistakes, none is noise."""
 

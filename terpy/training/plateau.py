@@ -13,7 +13,7 @@ GOOD_ACCURACY = 0.75
 LONG_WAIT = 3000
 """Steps. A longer wait finds few more programs, and makes every hopeless run slower."""
 LEAST_SHARE = 0.1
-"""Of the loss. A smaller gain is less than the decay would bring in the same time."""
+"""A gain of a smaller share of the loss is less than the decay would bring in the same time."""
 LEAST_SHARE_WHILE_POOR = 0.01
 """Where many readings make one answer, much accuracy comes of a small gain in the loss."""
 ACCURACY_DECAY = 0.9

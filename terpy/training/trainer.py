@@ -1,4 +1,4 @@
-"""One training run: its step, its checks, and the state that resumes it."""
+"""One training run by gradient: its step, its checks, and its growth to a larger grammar."""
 
 from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
@@ -27,9 +27,9 @@ from terpy.training.specialisation import LEAST_ACCURACY, Specialisation
 from terpy.training.whitening import Whitening
 
 LEAST_GAIN = 5e-3
-"""Of the loss, for each tensor in an example: about one misread tensor fewer in a few hundred."""
+"""A fall in the loss, for each tensor of an example: about one misreading fewer in hundreds."""
 LEAST_REAL_GAIN = 5e-4
-"""Of the loss, if an output is real. That is a share of its variance, and so a gain in R²."""
+"""The same, if an output is real. The loss is then a share of its variance, so this is in R²."""
 YOUNGEST_REPLACED = 100
 """Steps. A new restart's loss says little until it has had two checks' worth."""
 KEPT_SHARE = 0.25
@@ -140,7 +140,7 @@ class Trainer:
             return self._step(stop)
 
     def _held(self) -> slice | None:
-        """All in their turn, and as training winds down. Otherwise the best, if it is good."""
+        """The restarts to hold: all, in their turn and as training winds down; or a good best."""
         if not takes_turns(self.model):
             return None
         if is_held(self.steps) or self.schedule.cooling_from is not None:

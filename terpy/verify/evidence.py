@@ -24,7 +24,7 @@ class Evidence:
     """
 
     fingerprint: str
-    """Of the task, with its settings applied, and of the values of its unknowns."""
+    """A hash of the task, with its settings applied, and of the values of its unknowns."""
     settings: Mapping[str, str]
     how: How = "unchecked"
     checked: int = 0
@@ -41,7 +41,7 @@ class Evidence:
     function: str | None = None
     """The name of the Python function that was the spec. No save holds the function itself."""
     has_reals: bool = False
-    """Then no check can cover every case."""
+    """With reals, no check can cover every case."""
     mean_absolute_error: float | None = None
     r2: float | None = None
     """These two are of the real outputs, on the examples that were checked."""

@@ -17,11 +17,11 @@ from terpy.data.examples import NO_EXAMPLES, UNOBSERVED, Examples, concatenated
 from terpy.runtime import costs
 
 CHUNK_BITS = 2**27
-"""Of one chunk's leaves and roots: enough to hide NumPy's calls, and quick to stop after."""
+"""Bits in one chunk's leaves and roots: enough to hide NumPy's calls, and quick to stop after."""
 
 
 def block_work(circuit: Circuit) -> float:
-    """Of evaluating one block of bit lanes."""
+    """The estimated seconds to evaluate one block of bit lanes."""
     return costs.BIT_TERM * circuit.terms + costs.BIT_ROW * (circuit.leaves + len(circuit.roots))
 
 
@@ -66,7 +66,7 @@ class KnownExamples:
 
     @property
     def work(self) -> float:
-        """Of one call of `wrong`."""
+        """The estimated seconds for one call of `wrong`."""
         block = block_work(self.circuit)
         return sum(costs.NUMPY_CALLS + block * -(-part.count // BIT_LANES) for part in self.packed)
 
@@ -95,7 +95,7 @@ class KnownExamples:
         return sum(int(packed.at_stake.sum()) for packed in self.packed)
 
     def wrong_among(self, values: ArrayLike, examples: Examples) -> NDArray[np.intp]:
-        """The same, for other examples. This is never interrupted."""
+        """As `wrong`, for other examples. This is never interrupted."""
         flags, chunks = self._flags(values), examples.chunks(self.chunk)
         missed = [self._missed(flags, Packed(self.space, chunk)) for chunk in chunks]
         return np.flatnonzero(np.concatenate([np.zeros(0, np.uint8), *missed]))

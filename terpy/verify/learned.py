@@ -100,12 +100,12 @@ class LearnedProgram:
 
     @cached_property
     def sizes(self) -> list[int]:
-        """Of each grammar's expression."""
+        """The size of each grammar's expression."""
         return grammars.sizes(self.task.program, self.candidate)
 
     @property
     def tensor_count(self) -> int:
-        """In one example's inputs, if it has networks to read them."""
+        """How many tensors one example has, if there are networks to read them."""
         return len(self.networks.places) if self.networks else 0
 
     @cached_property
@@ -128,7 +128,7 @@ class LearnedProgram:
 
     @property
     def work(self) -> float:
-        """Of one run, at the most."""
+        """The estimated seconds for one run, at the most."""
         return costs.INTERPRETED_RUN + costs.INTERPRETED_STEP * self.task.program.body.steps
 
     def unchecked(self) -> Evidence:

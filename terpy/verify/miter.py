@@ -56,7 +56,7 @@ class Miter:
         self.tape = Tape.of(self.circuit)
 
     def work(self, draws: int) -> float:
-        """Of trying so many draws."""
+        """The estimated seconds to try so many draws."""
         return draws * (
             block_work(self.circuit) / BIT_LANES + costs.DRAWN_CELL * self.drawer.leaves.cells
         )

@@ -31,7 +31,7 @@ class FloatSampler(Sampler):
     def gradient(
         self, leaves: Floats, weights: Floats, means: Floats, samples: int, seed: list[int]
     ) -> Floats:
-        """A real's is the mean of the samples' own gradients."""
+        """For a real leaf, this is the mean of the samples' own gradients."""
         gradient = super().gradient(leaves, weights, means, samples, seed)
         gradient[self.reals] = 0
         for rows, count in self.draws(leaves, samples, seed):

@@ -24,7 +24,7 @@ from terpy.language.diagnostics import LimitError, too_large
 NEVER, ALWAYS, SOMETIMES = range(3)
 """Whether the examples of a batch observe an output's cell."""
 MOST_TERMS = 5_000_000
-"""In an exact circuit, unless the program's own is as large. A step on more takes too long."""
+"""The most terms that an exact circuit may add to its query's. A step on more takes too long."""
 REORDER = "use inference 'sampled', or read the uncertain values in another order"
 
 
@@ -40,11 +40,11 @@ class Query:
 
 
 class Queries:
-    """About one candidate, on the leaves of the inputs and the readings; or, with none, on all.
+    """The queries about one `candidate`, whose choices are constants; or, with None, leaves.
 
-    Reals are split on the choices, the readings and these `uncertain` digits of the inputs, which
-    may be refused. With None for those, they stay: each real leaf is then a variable of one value,
-    and a query is not Boolean, and can only be sampled.
+    Reals are split on the choices, the readings and the `uncertain` digits of the inputs; too many
+    cases are refused. If `uncertain` is None, the reals stay, each leaf as a variable of one value.
+    A query is then not Boolean, and can only be sampled.
     """
 
     def __init__(
@@ -85,7 +85,7 @@ class Queries:
         self.highest = level_spans(self.circuit, self.variables, self.levels)[1]
 
     def _follow(self, copy: Circuit) -> None:
-        """Its first roots are what became of the nodes of the lowered circuit."""
+        """Find the lowered circuit's nodes in a copy, whose first roots say what each became."""
         self.became = copy.roots[: self.lowered.circuit.nodes]
         self.roots = self.lowered.layout.split_roots(self.became[self.lowered.circuit.roots])
 
@@ -208,7 +208,7 @@ class Queries:
         return circuit
 
     def _refusal(self, node: int, amount: str, hint: str = REORDER) -> LimitError:
-        """A node of the query's own is put down to the last line that it reads from."""
+        """Names the line that made this node; or, for one that a query added, the latest line."""
         first = self.lowered.circuit.first_inner
         earlier = np.where(self.became[first:] <= node, self.became[first:], -1)
         span = (
@@ -222,7 +222,7 @@ class Queries:
 def _conjunction(
     circuit: Circuit, nodes: Nodes, heights: NDArray[np.integer]
 ) -> tuple[Circuit, Nodes]:
-    """From the lowest up, so that each step adds to the top of the diagram so far."""
+    """Adds the nodes' product, lowest first, so that each step adds to the top of the diagram."""
     ordered = np.append(ONE, nodes[np.argsort(heights, kind="stable")])
     so_far = np.append(ONE, circuit.nodes + np.arange(len(nodes)))
     circuit, products = extended(circuit, so_far, ordered)

@@ -24,7 +24,7 @@ from terpy.circuit.pruning import needed, pruned
 from terpy.circuit.reach import reach_of
 
 MOST_CASES = 50_000
-"""Of all the reals that have uncertain causes: enough for a few on four digits."""
+"""In all, over the reals that have uncertain causes: enough for a few reals on four digits."""
 MOST_COPIED = 20_000_000
 """Terms and leaves, in all the cases: about a second's work."""
 
@@ -138,7 +138,7 @@ def _distinct(table: Nodes) -> tuple[Nodes, NDArray[np.intp]]:
 
 
 def _groups(circuit: Circuit, variables: OneHot, uncertain: NDArray[np.bool_]) -> list[_Group]:
-    """Of the circuit's roots."""
+    """The circuit's roots, grouped by the uncertain variables that they depend on."""
     reach = np.zeros((variables.cells, len(circuit.roots)), np.bool_)
     if uncertain.any() and len(circuit.roots):
         reach[uncertain] = reach_of(variables, circuit, 1)[uncertain]

@@ -17,7 +17,7 @@ from terpy.language import typed as t
 from terpy.language.diagnostics import LimitError, too_large
 
 MOST_STRIDES = 10_000
-"""Between the interrupts of a lowering. They take up to a second, which a refusal waits too."""
+"""Calls of `interrupt` after which this lowering gives up: a second at most, before a refusal."""
 
 
 @lru_cache(maxsize=1)

@@ -22,7 +22,7 @@ def stand_in(kind: Type) -> Value:
 
 
 def map_cells(context: Context, value: Value, function: Callable[[Cell], Cell]) -> Value:
-    """Of a value whose lengths are all known."""
+    """`function` of each cell of a value whose lengths are all known."""
     if not isinstance(value, tuple):
         return function(value)
     items = interruptible(value, context.interrupt)

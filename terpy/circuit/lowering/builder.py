@@ -18,9 +18,9 @@ Node = int
 Item = TypeVar("Item")
 
 WORTH_FORECASTING = 500_000
-"""A loop that has made fewer terms has taken a second at most, and is too young to judge."""
+"""Terms that a loop must make before its total is forecast. So many take a second at most."""
 MOST_DEGREE = 64
-"""Of bits, and of branches' weights, which pass their rounding error on to all that they mix."""
+"""Past this, bits and branches' weights are normalised: their error goes into all that they mix."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -161,7 +161,7 @@ class Builder:
         return len(self._degrees)
 
     def charge(self, terms: int) -> None:
-        """Count terms that were saved, but only by as much work as making them would take."""
+        """Count terms that were not made, but that took as much work to avoid as to make."""
         self._charged += terms
         self._check()
 

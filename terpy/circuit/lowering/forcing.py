@@ -24,12 +24,12 @@ Parts = dict[Cell, list[tuple[Node, Node]]]
 LONG_SUM = 8
 """Even 65,536 sums that are no longer than this take only a tenth of a second."""
 MOST_FUSED = 16
-"""Of a mixture's parts. Choosing which to fuse takes time that is cubic in their number."""
+"""A mixture of more parts fuses none. Choosing which to fuse takes time cubic in their number."""
 MOST_DEGREE = 512
 """A leaf's rounding error, this many times over, leaves float32 about five good digits."""
 MOST_STORED_DEGREE = 128
-"""Of all but a choice among many, which is often a temporary. Rescaling that first would leave what
-a loop stores near the limit, and be needed again in each round."""
+"""The limit for all but a mixture of three or more parts, which is often a temporary. Rescaling
+that first would leave what a loop stores near the limit, and be needed again in each round."""
 
 
 def masses_of(builder: Builder, cell: Cell) -> Masses:
@@ -145,7 +145,7 @@ def _fused(
 
 
 def _grid_of(cell: Distribution, rows: Distribution, columns: Distribution) -> Grid:
-    """Of `rows`, of a combination of the two, or of an image of either."""
+    """The grid of a cell that is `rows`, a combination of the two, or an image of one of those."""
     base, table = base_of(cell), table_of(cell)
     if cell is rows or base is rows:
         results = rows.outcomes if cell is rows else table.values()

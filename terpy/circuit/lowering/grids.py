@@ -17,12 +17,12 @@ Terms = dict[Outcome, list[tuple[Node, Node]]]
 Group = tuple[int, ...]
 """The positions of some outcomes, such as the columns that give one result in one row."""
 Coefficient = tuple[tuple[int, Group], ...]
-"""Of a row's mass, in one result of a mixture of grids: the group of each grid that has one."""
+"""What multiplies one row's mass in one result of a mixture: some grids, each with its columns."""
 
 WORTH_SUMMING = 4
 """Adding so many masses first, and multiplying once, makes the gradient's circuit smaller."""
 MOST_CHAINS = 4
-"""Of running sums that are looked for. `<` has two: of the columns below a row, and of the rest."""
+"""How many running sums are looked for. `<` has two: the columns below a row, and the rest."""
 
 
 def terms_of(builder: Builder, grid: Grid, rows: Sequence[Node], columns: Sequence[Node]) -> Terms:
@@ -49,7 +49,7 @@ def terms_of(builder: Builder, grid: Grid, rows: Sequence[Node], columns: Sequen
 
 
 def _masses(builder: Builder, groups: list[Group], masses: Sequence[Node]) -> dict[Group, Node]:
-    """Of each group of outcomes. Sums share their work, so that `<`, `==` and `min` are linear."""
+    """The mass of each group. Sums share their work, so that `<`, `==` and `min` are linear."""
     first, terms = builder.nodes, builder.made
     distinct = sorted(dict.fromkeys(groups), key=len)
     lacking_one = sum(len(group) == len(masses) - 1 for group in distinct)
@@ -117,7 +117,7 @@ def worth_mixing(grids: tuple[Grid, ...]) -> tuple[int, tuple[int, ...]]:
 
 
 def _cost_apart(grid: Grid) -> int:
-    """Of making its masses and then weighting them."""
+    """The cost of making a grid's masses alone, and then weighting them."""
     results = len({result for row in grid for result in row})
     return sum(len(set(row)) for row in grid) + 2 * results if _reads_columns(grid) else results
 

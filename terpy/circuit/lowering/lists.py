@@ -69,7 +69,7 @@ def _slice(context: Context, node: t.Slice) -> Value:
 
 
 def _position(context: Context, bound: Cell, array: Value, is_stop: bool = False) -> Cell:
-    """A start may stay past the end of the list, so that a known one is still known."""
+    """A slice's bound, counted from 0. A start may pass the list's end, so that it stays known."""
     encoding, most = context.encoding, len(items_of(array))
     bound = _clamped(encoding, bound, -most, most)
 

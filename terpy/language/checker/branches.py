@@ -12,7 +12,7 @@ from terpy.language.diagnostics import TaskError, mistake
 from terpy.language.types import Discrete, Enum, Int, to_text
 
 MOST_NAMED = 5
-"""Of the values that a `match` lacks: enough to show a pattern on one line."""
+"""How many of the values that a `match` lacks are named: enough to show a pattern on one line."""
 SEVERAL_VALUES = "write 'case A, B:' for several values; '|' is the bitwise or"
 
 

@@ -155,7 +155,7 @@ def _copy_function(
 
 
 def _must_convert(returned: Sequence[t.Expression], kind: Type) -> bool:
-    """If so, the body is checked again, now that the type of its result is known."""
+    """Whether some `return` needs converting to the result's type, and so a second check."""
     return kind != BROKEN and any(needs_conversion(value.type, kind) for value in returned)
 
 

@@ -1,4 +1,4 @@
-"""Demands on what is already typed: an integer, a condition, an array, a constant, one type."""
+"""Demands on what is already typed: an integer, a condition, an array or a constant."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -97,7 +97,7 @@ def array(expression: t.Expression) -> Array:
 
 
 def numbers(expression: t.Expression) -> Array:
-    """Of one dimension."""
+    """The type of an array of numbers that has one dimension."""
     kind = array(expression)
     if not isinstance(kind.item, Int | Real):
         message = f"expected an array of numbers, found {describe(kind)}"

@@ -22,7 +22,7 @@ def range_lengths(bounds: Bounds, step: int, longest: int) -> set[int]:
 
 
 def slice_lengths(whole: Array, bounds: Bounds, step: int) -> set[int]:
-    """Likewise."""
+    """Some lengths, of which the least and the greatest bound all that the slice can have."""
     cases = _cases(bounds)
     lengths = set() if is_fixed(whole) and cases else {0}
     for first, stop in cases or product(*map(_corners, bounds)):

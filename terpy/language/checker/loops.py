@@ -58,7 +58,7 @@ def comprehension(context: Context, node: s.Comprehension) -> t.Expression:
 
 
 def _comprehension(context: Context, node: s.Comprehension, source: Values) -> t.Expression:
-    """One for each `for`. The rows that an inner one gives are put end to end."""
+    """A comprehension for the first `for`. The rows that later ones give are put end to end."""
     (clause, inner), over = (node.clauses[0], node.clauses[1:]), rounds_of(source)
 
     def check() -> tuple[t.Expression | None, t.Expression]:

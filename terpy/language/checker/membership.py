@@ -35,7 +35,7 @@ class Membership:
         return self._whole(replace(count, type=Int(0, most + 1)))
 
     def is_allowed(self) -> t.Expression | None:
-        """None if every candidate is."""
+        """A test that the slots hold an expression of the grammar; None if they always do."""
         grammar, tests = self.grammar, []
         if grammar.has_rules:
             tests.append(self._derives(grammar.start.name, grammar.root))

@@ -94,7 +94,7 @@ def _sequence(span: Span, item: Type, lengths: set[int], is_list: bool) -> Array
 
 
 def _made_of(span: Span, item: Type, longest: int, parts: Sequence[Array]) -> Array:
-    """Its length is as certain as the least certain of theirs."""
+    """The type of these parts end to end: a list if any is one, or else ragged if any is."""
     lengths = {longest} if all(map(is_fixed, parts)) else {0, longest}
     return _sequence(span, item, lengths, any(isinstance(part, List) for part in parts))
 

@@ -21,7 +21,7 @@ from terpy.language.types import Array
 
 
 def source_of(context: Context, node: s.Expression) -> Values:
-    """After reporting any mistake in it, a broken one."""
+    """What a `for` goes over; or, after reporting a mistake in it, a broken expression."""
     with context.recovering():
         source = _source(context, node)
         expect.sound(*leaves(source))

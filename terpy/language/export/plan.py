@@ -12,9 +12,9 @@ from terpy.language.export.residual import Term
 from terpy.language.types import Array, cell_count, has_list, is_fixed
 
 MOST_ROUNDS = 256
-"""Of an unrolled loop, and cells of an array that it works on."""
+"""The most rounds of an unrolled loop, and the most cells of an array that is split for one."""
 MOST_CELLS = 16
-"""Of any other array that is split into variables, or written out in place."""
+"""The most cells of any other array that is split into variables, or written out in place."""
 MOST_WORK = 200_000
 """Nodes visited in all attempts together, which bounds the time to a few seconds."""
 
@@ -28,7 +28,7 @@ class TooMuchWorkError(Exception):
 
 
 class Plan:
-    """A `verbatim` one unrolls, splits and inlines nothing, so its result is as long as the task.
+    """A `verbatim` plan unrolls, splits and inlines nothing, so its result is as long as the task.
 
     One with `most_splits` is for `trees`, and unrolls every loop.
     """

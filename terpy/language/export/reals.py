@@ -61,7 +61,7 @@ def from_integer(cell: Term) -> Term:
 
 
 def unchecked(term: Term) -> Term:
-    """For a term whose own value is checked: without the checks inside that this makes needless.
+    """The term without those inner checks for finiteness that a check of its own value covers.
 
     An infinity or a NaN is still one after most operators, but not in `1 / a` or `exp(a)`.
     """

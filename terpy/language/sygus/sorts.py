@@ -41,7 +41,7 @@ class Sort:
 BOOL = Sort(1, "Bool")
 BIT = Sort(1)
 FLAG = Sort(1, "either")
-"""Of `bvredor` and `bvredand`, which SMT-LIB leaves out. Solvers differ, so it serves as either."""
+"""What `bvredor` and `bvredand` give. Solvers differ on that, so it serves as BOOL or as BIT."""
 
 
 def bit_vector(width: int, span: Span) -> Sort:

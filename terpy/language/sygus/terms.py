@@ -20,7 +20,7 @@ from terpy.language.sygus.sorts import BOOL, Sort, bit_vector, number, numeral, 
 from terpy.language.sygus.unsupported import check_supported, refusal
 
 DEEPEST = 500
-"""Of a term in the file, apart from a chain of `let`s. Each level takes up to four stack frames."""
+"""How deep a term may nest, apart from a chain of `let`s. A level takes up to four stack frames."""
 DEEPEST_EXPRESSION = limits.NESTING // 2
 """A deeper operand is given a name, which leaves room for what the task puts around it."""
 

@@ -13,9 +13,9 @@ Arithmetic = Callable[..., Bits]
 MOST_DEGREE = 512
 """A template is stable on inputs of degree 1. Others may multiply its degrees, up to this."""
 MOST_KEPT = 128
-"""Templates, for later lowerings too. A program has a few kinds, and more for its constants."""
+"""Templates cached across lowerings. A program has a few kinds, and more for its constants."""
 LARGEST_KEPT = 200_000
-"""Terms, which is enough for 128 bits. So all that are kept take 300 MB at the very worst."""
+"""The terms of a cached template: enough for 128 bits. The cache takes 300 MB at the very worst."""
 
 _kept: dict[tuple[Arithmetic, tuple[Bits, ...]], Template] = {}
 

@@ -30,14 +30,14 @@ class SplittingInterpreter(Interpreter):
         self._context = context
         self._prepared: dict[t.Node, Evaluate] = {}
         self._items: set[t.Expression] = set()
-        """Of comprehensions, which may stay uncertain."""
+        """The items of comprehensions, which may stay uncertain."""
         self._operands: set[t.Expression] = set()
         """Arrays all of whose cells are needed."""
         self._decided: dict[Cell, Outcome] = {}
         self._trail: list[tuple[Cell, Node, Iterator[tuple[Outcome, Node]]]] = []
         """Each decided cell, the chance of the decisions before it, and its values yet to try."""
         self.chance = ONE
-        """Of the decisions of the run in hand."""
+        """The chance of the decisions that the present run has made."""
         self._steps = self._next_check = 0
 
     def prepared(self, node: t.Expression | t.Statement) -> Evaluate:
