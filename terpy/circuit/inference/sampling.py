@@ -1,11 +1,11 @@
 """The means of a Boolean circuit's roots from samples, a bit for each; and their gradient."""
 
-from collections.abc import Callable, Iterator
-from typing import Any, cast
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import torch
-from numba.cpython.unsafe.numbers import trailing_zeros
+from llvmlite import ir
 from numpy.typing import NDArray
 from torch import Tensor
 from torch.autograd.function import once_differentiable
@@ -17,8 +17,7 @@ from terpy.circuit.ir import Floats
 from terpy.circuit.kernels import kernel
 from terpy.circuit.pruning import pruned
 from terpy.circuit.tape import Tape
-
-_lowest_bit: Callable[[np.uint64], int] = cast(Any, trailing_zeros)
+from terpy.circuit.vectors import intrinsic
 
 
 class Sampler:
@@ -107,6 +106,16 @@ def _draw(
                     else:
                         tied &= ~digits
                 rows[first, word] &= ~rows[row, word]
+
+
+@intrinsic
+def _lowest_bit(_: Any, word: Any) -> Any:
+    """Its position. The word must not be 0."""
+
+    def generate(_context: Any, builder: Any, _: Any, given: Any) -> Any:
+        return builder.cttz(given[0], ir.IntType(1)(True))
+
+    return word(word), generate
 
 
 @kernel
