@@ -8,8 +8,9 @@ from contextlib import contextmanager
 @contextmanager
 def uncollected() -> Iterator[None]:
     """A full collection visits every object of the process, those of its libraries too."""
-    collecting = gc.isenabled()
-    gc.disable()
+    # If another thread has paused it, pausing again might come just after that one resumes.
+    if collecting := gc.isenabled():
+        gc.disable()
     try:
         yield
     finally:
