@@ -183,7 +183,8 @@ class Result:
         return Saver(path, self.program.task, force=force).save(self.program, self.record())
 
     def __repr__(self) -> str:
-        return f"<Result {self.status}: {self.program.task.name}, by {self.method}>"
+        by = self.method and f", by {self.method}"
+        return f"<Result {self.status}: {self.program.task.name}{by}>"
 
     def __str__(self) -> str:
         return self.listing or self.describe()

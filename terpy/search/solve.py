@@ -7,6 +7,7 @@ from os import PathLike
 
 import numpy as np
 
+from terpy.data.examples import Examples
 from terpy.data.readers import ExampleSource, read_examples
 from terpy.data.writers import records
 from terpy.errors import TerpyError
@@ -101,17 +102,23 @@ def restated(
     test: ExampleSource | None,
     rename: Mapping[str, str] | None,
 ) -> tuple[Task, ExampleSource | None, ExampleSource | None]:
+    """As `stating` has it; and the examples, which some sources give only once."""
+    if examples is None or not task.program.examples:
+        return task, examples, test
+    given, held_out = read_examples(examples, task.program, rename)
+    return stating(task, given), given, (held_out or None) if test is None else test
+
+
+def stating(task: Task, given: Examples) -> Task:
     """With some of the given examples as its `example` lines, if they replace any.
 
     The learned source keeps those lines, and is checked on them when it is restored.
     """
     program = task.program
-    if examples is None or not program.examples:
-        return task, examples, test
-    given, held_out = read_examples(examples, program, rename)
+    if not program.examples:
+        return task
     stated = (given[given.observing(program.outputs)] or given)[:MOST_STATED]
-    task = task.with_examples(records(stated, program.inputs + program.outputs))
-    return task, given, (held_out or None) if test is None else test
+    return task.with_examples(records(stated, program.inputs + program.outputs))
 
 
 def solved(verifier: Verifier, options: Options) -> tuple[Result, Cegis | None]:
@@ -158,7 +165,8 @@ def reported(
     return Result(
         program,
         evidence,
-        method,
+        # The plainest program is tried before "auto" has picked any method.
+        "" if method == "auto" else method,
         budget.seconds,
         budget.steps,
         held_out,

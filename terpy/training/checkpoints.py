@@ -56,6 +56,11 @@ def unpacked(archive: Archive, from_array: Callable[[Any], Any] = np.asarray) ->
     return state
 
 
+def _without_examples(source: str) -> list[str]:
+    """Those of a saved task may be given ones. `Checkpoint.require_data` compares the examples."""
+    return [line for line in source.splitlines() if not line.startswith("example ")]
+
+
 @dataclass(frozen=True)
 class Checkpoint:
     path: Path
@@ -73,7 +78,7 @@ class Checkpoint:
         with opening(path):
             source = archive.fields["task"]
             sources = [source, from_format_1(source)] if archive.version == 1 else [source]
-            if task.source_alone not in sources:
+            if _without_examples(task.source_alone) not in map(_without_examples, sources):
                 raise DataError(f"{path} was trained on another task, or with other --set values")
             plan = Plan(**unpacked(archive)["plan"])
             check_counts(restarts=plan.restarts, batch_size=plan.batch_size, epochs=plan.epochs)

@@ -17,6 +17,7 @@ from terpy.runtime.hardware import Hardware
 from terpy.runtime.options import SAMPLES, InferenceOptions, as_seed
 from terpy.runtime.overhead import uncharged
 from terpy.runtime.ranks import current_group
+from terpy.search.solve import stating
 from terpy.spec.dataset import PoolSources
 from terpy.training.annealing import annealed, is_annealed
 from terpy.training.checkpoints import Checkpoint
@@ -96,6 +97,8 @@ def train(
         )
         task = task.resized(checkpoint.capacity)
     data, loader = sources.read(task.program, [result.program.task.program for result in watch])
+    if examples is not None:
+        task = stating(task, data.examples)
 
     job = Job(task, data, wanted, budget, hardware, ranks, saver, curves, checkpoint)
     for_gradients = {"epochs": epochs, "batch_size": batch_size, "lr": lr, "samples": samples}

@@ -147,3 +147,16 @@ def test_a_source_keeps_given_examples_that_only_a_require_checks(tmp_path):
     )
     saved = terpy.solve(task, examples=[{"x": 2}]).save(tmp_path / "mine.terpy")
     assert terpy.restore(saved).status == "fits"
+
+
+@pytest.mark.parametrize("method", ["anneal", "gumbel"])
+def test_a_trained_source_has_the_given_examples_and_its_run_resumes(method, tmp_path):
+    task = terpy.parse(
+        "input x: int(4)\noutput y: int(4)\ny = x ^ choose(1, 2)\nexample x = 0 -> y = 1"
+    )
+    mine, run = {"x": [0, 1], "y": [2, 3]}, tmp_path / "run"
+    terpy.train(task, mine, method=method, steps=1, save=run)
+    restored = terpy.restore(terpy.train(task, mine, steps=20, resume=run).save(f"{run}.terpy"))
+    assert (restored.status, restored.checked) == ("fits", 2)
+    with pytest.raises(terpy.DataError, match="other data"):
+        terpy.train(task, mine | {"y": [1, 0]}, resume=run)

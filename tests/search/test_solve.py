@@ -186,3 +186,8 @@ def test_compare_takes_a_generator_and_numpy_seeds():
     assert [run["status"] for run in json.loads(json.dumps(found.to_json()))["runs"]] == [
         "fits"
     ] * 2
+
+
+def test_no_method_is_named_if_the_plainest_program_is_right():
+    result = terpy.solve(terpy.parse("output y: bool\ny = choose(bool)\nspec: y = false"))
+    assert (result.method, repr(result)) == ("", "<Result verified: task>")
