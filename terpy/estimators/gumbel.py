@@ -4,14 +4,7 @@ import torch
 from torch import Tensor
 
 from terpy.estimators.base import Estimator
-from terpy.estimators.categorical import (
-    Setting,
-    for_each_run,
-    gumbel_noise,
-    hardmax,
-    softmax,
-    straight_through,
-)
+from terpy.estimators.categorical import Setting, gumbel_noise, hardmax, softmax, straight_through
 from terpy.estimators.schedules import Schedule, as_schedule
 
 
@@ -39,5 +32,5 @@ class Gumbel(Estimator):
 
     def sample(self, logits: Tensor, *, runs: bool = False, reach: Tensor | None = None) -> Tensor:
         noisy = logits + gumbel_noise(logits, self.generator)
-        soft = softmax(noisy / for_each_run(self.temperature(self.steps), logits))
+        soft = softmax(self.temperature.divide(noisy, self.steps))
         return straight_through(hardmax(noisy), soft) if self.hard else soft

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from terpy.errors import TerpyError
-from terpy.estimators.categorical import Setting
+from terpy.estimators.categorical import Setting, for_each_run
 
 
 class Schedule(nn.Module):
@@ -29,6 +29,14 @@ class Schedule(nn.Module):
         if self.ratio is None:
             return self.first
         return self.first * self.ratio.pow((step / self.steps).clamp(max=1))
+
+    def divide(self, logits: Tensor, step: Tensor) -> Tensor:
+        """By the temperature. One of exactly 1 is skipped, where looking at it costs nothing."""
+        temperature = self(step)
+        is_plain = temperature.is_cpu and temperature.ndim == 0 and not temperature.requires_grad
+        if is_plain and not torch.compiler.is_compiling() and temperature.item() == 1:
+            return logits
+        return logits / for_each_run(temperature, logits)
 
 
 def as_schedule(setting: Setting | Schedule) -> Schedule:

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from terpy.errors import TerpyError, unknown_name
 from terpy.estimators.base import Estimator
-from terpy.estimators.categorical import Setting, for_each_run, softmax
+from terpy.estimators.categorical import Setting, softmax
 from terpy.estimators.schedules import Schedule, as_schedule
 
 SQUASHES: dict[str, Callable[[Tensor], Tensor]] = {
@@ -42,7 +42,7 @@ class Surrogate(Estimator):
         self.squash = squash
 
     def sample(self, logits: Tensor, *, runs: bool = False, reach: Tensor | None = None) -> Tensor:
-        scaled = logits / for_each_run(self.temperature(self.steps), logits)
+        scaled = self.temperature.divide(logits, self.steps)
         if self.squash == "sigmoid" or logits.shape[-1] != 2:
             return softmax(scaled)
         on = SQUASHES[self.squash](scaled[..., 1] - scaled[..., 0])
