@@ -80,7 +80,11 @@ class Differentiable:
         if key not in self._evaluators:
             circuit = self._circuit_for(which, skipped)
             self._evaluators[key] = evaluator_for(circuit, stacked.device, stacked.dtype, count)
-        results = self._evaluators[key](stacked.flatten(1))
+        evaluator, flat = self._evaluators[key], stacked.flatten(1)
+        if isinstance(evaluator, ThreadedEvaluator):
+            results = evaluator(flat, overwrite=which != "forward")
+        else:
+            results = evaluator(flat)
         roots, gradient = results.view(len(results), *stacked.shape[1:]).tensor_split([count])
         return roots, gradient
 
@@ -90,6 +94,24 @@ class Differentiable:
         circuit = with_gradient(self.circuit, logarithmic=which == "log-loss")
         dropped = [len(self.circuit.roots) + leaf for span in skipped for leaf in span]
         return pruned(circuit, np.delete(circuit.roots, dropped)) if dropped else circuit
+
+
+def with_slopes(leaves: Sequence[Tensor], slopes: Tensor) -> Tensor:
+    """Zeros, `[1, lanes]`, whose derivative by these parts of the leaves is `slopes`."""
+    zeros: Tensor = _WithSlopes.apply(slopes, *leaves)  # type: ignore[no-untyped-call]
+    return zeros
+
+
+class _WithSlopes(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, slopes: Tensor, *leaves: Tensor) -> Tensor:
+        context.save_for_backward(slopes)
+        context.sizes = [part.shape[0] for part in leaves]
+        return slopes.new_zeros(1, slopes.shape[1])
+
+    @staticmethod
+    def backward(context: Any, scale: Tensor) -> tuple[Tensor | None, ...]:
+        return None, *(context.saved_tensors[0] * scale).split(context.sizes)
 
 
 class _Evaluate(torch.autograd.Function):

@@ -33,9 +33,11 @@ class ThreadedEvaluator:
         self.terms = circuit.terms
         self.local = threading.local()
 
-    def __call__(self, leaves: Tensor) -> Tensor:
-        lanes = leaves.shape[1]
-        roots = leaves.new_empty(len(self.tape.roots), lanes)
+    def __call__(self, leaves: Tensor, overwrite: bool = False) -> Tensor:
+        """With `overwrite`, roots may take the place of the leaves, which are in the cache."""
+        leaves, lanes, count = leaves.contiguous(), leaves.shape[1], len(self.tape.roots)
+        fits = overwrite and count <= len(leaves)
+        roots = leaves[:count] if fits else leaves.new_empty(count, lanes)
         blocks = -(-lanes // FLOAT_LANES)
         threads = max(
             1, min(torch.get_num_threads(), blocks, blocks * self.terms // WORTH_A_THREAD)
@@ -44,7 +46,7 @@ class ThreadedEvaluator:
         double = self.may_double and DOUBLE_COST * -(-each // 2) <= each
         width = FLOAT_LANES * (1 + double)
         blocks = -(-lanes // width)
-        arrays = leaves.contiguous().numpy(), roots.numpy()
+        arrays = leaves.numpy(), roots.numpy()
         spaces = self.local.__dict__.setdefault(f"{width} of {leaves.dtype}", [])
         while len(spaces) < threads:
             spaces.append(self.tape.workspace(arrays[0].dtype.type, double))

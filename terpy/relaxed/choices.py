@@ -85,26 +85,32 @@ class Choices(NamedModules):
 
     def forward(self, reach: Tensor | None = None) -> Tensor:
         """The open cells' leaves, `[leaves, restarts]`. `reach` has its rows in `order`."""
-        if reach is None:
-            values = [choice() for choice in self.parts]
-        else:
-            pairs = zip(self.parts, reach.split(list(map(len, self.groups))), strict=True)
-            values = [c(own.view(*c.weight.shape[1:-1], own.shape[1])) for c, own in pairs]
-        leaves = self._as_leaves(values)
+        leaves = self._as_leaves(self._values(reach))
         if self.held is not None:
             hard = self._as_leaves([hardmax(choice.weight) for choice in self.parts])
             leaves[:, self.held] = hard[:, self.held]
         return leaves
+
+    def blocks(self, reach: Tensor | None = None) -> list[Tensor]:
+        """The same leaves, left where each `Choice` has them. `rows` says where each leaf is."""
+        return self._as_blocks(self._values(reach))
+
+    def _values(self, reach: Tensor | None) -> list[Tensor]:
+        if reach is None:
+            return [choice() for choice in self.parts]
+        pairs = zip(self.parts, reach.split(list(map(len, self.groups))), strict=True)
+        return [c(own.view(*c.weight.shape[1:-1], own.shape[1])) for c, own in pairs]
 
     def chances(self) -> Tensor:
         """How firmly each value is held, `[leaves, restarts]`, with no noise."""
         return self._as_leaves([c.estimator.chances(c.weight.detach()) for c in self.parts])
 
     def _as_leaves(self, values: list[Tensor]) -> Tensor:
-        if not values:
-            return torch.zeros(0, self.restarts, device=self.rows.device)
-        rows = torch.cat([reverse_axes(value).reshape(-1, self.restarts) for value in values])
-        return rows.index_select(0, self.rows)
+        return torch.cat(self._as_blocks(values)).index_select(0, self.rows)
+
+    def _as_blocks(self, values: list[Tensor]) -> list[Tensor]:
+        blocks = [reverse_axes(value).reshape(-1, self.restarts) for value in values]
+        return blocks or [torch.zeros(0, self.restarts, device=self.rows.device)]
 
     def candidates(self) -> NDArray[np.int64]:
         """Each restart's current choices, `[restarts, digits]`."""

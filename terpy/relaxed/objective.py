@@ -3,13 +3,15 @@
 import math
 from collections.abc import Callable, Sequence
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
-from terpy.circuit.autograd import Differentiable
+from terpy.circuit.autograd import Differentiable, with_slopes
 from terpy.circuit.inference.logarithms import Logarithms
-from terpy.circuit.ir import Circuit
+from terpy.circuit.ir import FIRST_LEAF, Circuit
 from terpy.circuit.reach import reach_of, roots_per_column
+from terpy.circuit.renumbering import renumbered
 from terpy.relaxed.choices import Choices
 from terpy.relaxed.memory import require_memory
 
@@ -22,21 +24,27 @@ class Objective(nn.Module):
 
     An unbiased estimator runs the circuit at samples. If the other leaves are one-hot too, so is
     every root, and `Σ w (1 - p)` takes its place: a multiple of it there, with a tamer slope.
-    `soft` says that they are not, as where networks give them.
+    `soft` says that they are not, as where networks give them. With `in_blocks`, the leaves are
+    those of `Choices.blocks`.
     """
 
     reach: Tensor | None
     """For `Choices.forward`."""
 
-    def __init__(self, circuit: Circuit, choices: Choices, soft: bool = False) -> None:
+    def __init__(
+        self, circuit: Circuit, choices: Choices, soft: bool = False, in_blocks: bool = False
+    ) -> None:
         super().__init__()
-        self.circuit, self.soft = Differentiable(circuit), soft
-        self.logarithms = Logarithms(self.circuit)
         self.width, reach = roots_per_column(choices.one_hot, circuit), None
         if choices.unbiased:
             flags = reach_of(choices.one_hot, circuit, self.width)
             reach = torch.as_tensor(flags[choices.order]).float()
         self.register_buffer("reach", reach, False)
+        if in_blocks:
+            leaves = FIRST_LEAF + choices.rows.argsort().cpu().numpy()
+            circuit = renumbered(circuit, np.arange(circuit.first_inner, circuit.nodes), leaves)
+        self.circuit, self.soft = Differentiable(circuit), soft
+        self.logarithms = Logarithms(self.circuit)
 
     def require_memory(self, lanes: int, device: torch.device) -> None:
         circuit = self.circuit.circuit
@@ -62,12 +70,14 @@ class Objective(nn.Module):
             costs = lost[1].where(lost[0], costs)
         return self._by_column(costs), roots.detach()
 
-    def linearised(self, leaves: Tensor, weights: Tensor, epsilon: Tensor) -> tuple[Tensor, Tensor]:
+    def linearised(
+        self, leaves: Sequence[Tensor], weights: Tensor, epsilon: Tensor
+    ) -> tuple[Tensor, Tensor]:
         """As `costs`, for less work, where only the gradient of their sum is wanted."""
         if self.reach is not None:
-            return self.costs([leaves], weights, epsilon)
-        roots, gradient = self.circuit.run("log-loss", leaves, -weights, epsilon[None])
-        return leaves * gradient, roots
+            return self.costs(leaves, weights, epsilon)
+        roots, gradient = self.circuit.run("log-loss", *leaves, -weights, epsilon[None])
+        return with_slopes(leaves, gradient), roots
 
     def costs_with_reals(
         self, leaves: Tensor, weights: Tensor, epsilon: Tensor, of_reals: Callable[[Tensor], Tensor]

@@ -45,7 +45,9 @@ class Descent:
         tuning, count = self.tuning, minibatch_count(problem, self.device)
         parts = [problem.only(slice(n, None, count)) for n in range(count)]
         circuits = [part.circuit for part in (parts if count > 1 else [problem])]
-        objectives = [Objective(circuit, self.choices).to(self.device) for circuit in circuits]
+        objectives = [
+            Objective(each, self.choices, in_blocks=True).to(self.device) for each in circuits
+        ]
         objectives[0].require_memory(count * tuning.restarts, self.device)
         sizes = [len(circuit.roots) for circuit in circuits]
         self.problem, self.turn = problem, 0
@@ -72,8 +74,8 @@ class Descent:
 
     def _costs(self) -> Tensor:
         batch = self.minibatches[self.turn]
-        leaves = self.choices(batch.objective.reach)
-        if leaves.requires_grad and leaves.is_cpu and not batch.has_gradient_circuit:
+        leaves = self.choices.blocks(batch.objective.reach)
+        if leaves[0].requires_grad and leaves[0].is_cpu and not batch.has_gradient_circuit:
             self._build_gradient_circuit(batch, leaves)
         # One step may run the circuit for each value of each cell, and a large one takes a second.
         self.interrupt()
@@ -81,10 +83,10 @@ class Descent:
         self.interrupt()
         return costs.T
 
-    def _build_gradient_circuit(self, batch: Minibatch, leaves: Tensor) -> None:
+    def _build_gradient_circuit(self, batch: Minibatch, leaves: list[Tensor]) -> None:
         """By running it on no lanes. Its first real run is slow too, and this parts the two."""
         self.interrupt()
-        none = leaves.detach()[:, :0].requires_grad_()
+        none = [part.detach()[:, :0].requires_grad_() for part in leaves]
         costs, _ = batch.objective.linearised(none, batch.weights[:, :0], self.tuning.epsilon[:0])
         costs.sum().backward()
         batch.has_gradient_circuit = True

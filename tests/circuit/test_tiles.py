@@ -106,7 +106,9 @@ def test_any_number_of_lanes_may_be_shared_among_threads(lanes, threads, monkeyp
     circuit = circuit_of(LEAVES, nodes, first + np.arange(len(nodes)))
     evaluator, leaves = threaded.ThreadedEvaluator(circuit), whole_leaves(rng, lanes)
     evaluator.may_double = True
-    np.testing.assert_array_equal(evaluator(torch.from_numpy(leaves)), Tape.of(circuit)(leaves))
+    for overwrite in False, True:
+        roots = evaluator(torch.tensor(leaves), overwrite)
+        np.testing.assert_array_equal(roots, Tape.of(circuit)(leaves))
 
 
 def test_a_circuit_may_have_no_inner_node():

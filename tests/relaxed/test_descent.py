@@ -48,10 +48,23 @@ def test_the_linearised_costs_have_the_gradient_of_the_costs():
     problem = copying(3)
     searcher = Gradient(Setup(problem.space, "gumbel", np.random.default_rng(0), 2))
     searcher.advance(problem, 0.001, 1)
-    objective, leaves = searcher.descent.minibatches[0].objective, searcher.descent.choices()
+    objective = searcher.descent.minibatches[0].objective
+    leaves = searcher.descent.choices.blocks()
     others = torch.arange(6.0).view(3, 2), torch.tensor([0.1, 0.2])
-    both = objective.linearised(leaves, *others), objective.costs([leaves], *others)
+    both = objective.linearised(leaves, *others), objective.costs(leaves, *others)
     torch.testing.assert_close(*((torch.autograd.grad(c.sum(), leaves), r) for c, r in both))
+
+
+@pytest.mark.parametrize("method", ["surrogate", "ste"])
+def test_a_descent_feeds_each_leaf_from_its_own_choice(method):
+    task = terpy.load("block_decrement")
+    examples = Dataset(task.program).spec.sample(1, np.random.default_rng(0))
+    problem = Problem(Space.of(task.lowered()), examples)
+    searcher = Gradient(Setup(problem.space, method, np.random.default_rng(0), 2))
+    searcher.advance(problem, 0.001, 1)
+    choices, objective = searcher.descent.choices, searcher.descent.minibatches[0].objective
+    roots = objective.circuit(torch.cat(choices.blocks()))
+    torch.testing.assert_close(roots, Differentiable(problem.circuit)(choices()))
 
 
 def test_memory_does_not_grow_with_cells_times_observations():
