@@ -34,7 +34,7 @@ class Schedule(nn.Module):
         """By the temperature. One of exactly 1 is skipped, where looking at it costs nothing."""
         temperature = self(step)
         is_plain = temperature.is_cpu and temperature.ndim == 0 and not temperature.requires_grad
-        if is_plain and not torch.compiler.is_compiling() and temperature.item() == 1:
+        if is_plain and not torch.compiler.is_compiling() and temperature.tolist() == 1:
             return logits
         return logits / for_each_run(temperature, logits)
 
