@@ -117,7 +117,7 @@ class DNF(nn.Module):
         if not self.training:
             broken = (negative - positive) @ x.mT + positive.sum(-1, keepdim=True)
             return (broken == 0).to(x.dtype)
-        at_0, at_1 = (torch.log(1 + FLOOR - weight) for weight in (positive, negative))
+        at_0, at_1 = (torch.log(1 - weight + FLOOR) for weight in (positive, negative))
         offset = at_0.sum(-1, keepdim=True) - self.inputs * math.log1p(FLOOR)
         return ((at_1 - at_0) @ x.mT + offset).clamp(LEAST_LOG, None).exp()
 

@@ -153,3 +153,11 @@ def test_the_binarizers_sigmoid_saturates():
     assert set(map(tuple, bits.round(decimals=5).tolist())) == {(0, 0, 1), (0, 0.5, 1)}
     bits.sum().backward()
     torch.testing.assert_close(features.grad, torch.tensor([0, 0.3, 0]).expand(20, 3))
+
+
+def test_a_rule_that_fails_has_a_gradient_in_half_precision():
+    dnf = DNF(4, 8, "bop", generator=torch.Generator().manual_seed(0)).bfloat16()
+    output = dnf(BITS.bfloat16())
+    output.sum().backward()
+    slopes = dnf.literals.weight.grad
+    assert output.dtype == torch.bfloat16 and slopes.isfinite().all() and slopes.any()
