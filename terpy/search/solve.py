@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
+from itertools import accumulate
 from os import PathLike
 
 import numpy as np
@@ -38,6 +39,8 @@ from terpy.verify.verifier import Verifier
 
 MOST_STATED = 20
 """The given examples that a learned source repeats. More would bury the program."""
+MOST_STATED_CHARACTERS = 50_000
+"""Large examples are fewer, or none. They would take a source past the limits on its size."""
 
 
 @dataclass(frozen=True)
@@ -118,7 +121,9 @@ def stating(task: Task, given: Examples) -> Task:
     if not program.examples:
         return task
     stated = (given[given.observing(program.outputs)] or given)[:MOST_STATED]
-    return task.with_examples(records(stated, program.inputs + program.outputs))
+    rows = list(records(stated, program.inputs + program.outputs))
+    lengths = accumulate(len(str(row)) for row in rows)
+    return task.with_examples(rows[: sum(total <= MOST_STATED_CHARACTERS for total in lengths)])
 
 
 def solved(verifier: Verifier, options: Options) -> tuple[Result, Cegis | None]:

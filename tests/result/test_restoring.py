@@ -141,6 +141,15 @@ example x = 0, side = LEFT -> y = [1, 1]
     assert restored.program(x=0, side="LEFT")["y"] == [2, 2]
 
 
+def test_large_given_examples_leave_a_source_that_opens(tmp_path):
+    task = terpy.parse(
+        "input x: real[..6000]\noutput y: bool\ny = choose(len(x) > 3, len(x) < 3)\n"
+        "example x = [] -> y = 0"
+    )
+    mine = [{"x": [(at + 1) / 23] * 6000, "y": 0} for at in range(20)]
+    assert terpy.restore(saved(tmp_path, terpy.solve(task, examples=mine))).program(x=[])["y"]
+
+
 def test_a_source_keeps_given_examples_that_only_a_require_checks(tmp_path):
     task = terpy.parse(
         "input x: int(4)\noutput y: int(4)\ny = choose(1, 2)\nrequire x == y\nexample x = 1 ->"
