@@ -38,8 +38,8 @@ def restore(
     """Open a saved model, a learned source or a rule set. Nothing in it is ever run as Python.
 
     `nets` gives the architecture of each network that was your own module. Settings act as `--set`
-    does, so a program can run at another size than it was learned at. A program that comes with no
-    evidence, as then, is checked anew.
+    does, so a program can run at another size than it was learned at. A program with no evidence,
+    such as a source or one under new settings, is checked anew.
     """
     opened = open_saved(path, nets, settings)
     if not isinstance(opened, Result):

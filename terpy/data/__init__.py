@@ -1,1 +1,1 @@
-"""Examples, specs, pools and tables."""
+"""Examples, pools, tables and saved models: files in, arrays out."""

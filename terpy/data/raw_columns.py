@@ -107,7 +107,7 @@ def series_values(series: Any) -> list[Any]:
 
 
 def refuse_rounded(values: Any, name: str) -> None:
-    """Whole numbers that are too large for their type of float to tell from their neighbours.
+    """Refuse whole numbers too large for their type of float to tell from their neighbours.
 
     This must come before they are made Python's floats, which would hide that type.
     """

@@ -26,7 +26,7 @@ Cells = dict[tuple[int, ...], "pd.Series[Any]"]
 def grouped_columns(
     table: pd.DataFrame, ports: Mapping[str, t.Symbol], rename: Mapping[str, str]
 ) -> dict[str, Cells]:
-    """By the table's own names."""
+    """The columns of each input or output, under the name that the table has for it."""
     groups = _by_header(table, ports)
     others = [name for name in groups if not (matching(name, ports) or matching(name, rename))]
     order = {header: position for position, header in enumerate(table)}

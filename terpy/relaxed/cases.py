@@ -22,7 +22,7 @@ class Cases:
             return leaves, leaves[:0]
         cases, end = self.circuit(leaves), 2 * self.split.bits
         second, first = cases[:end:2], cases[1:end:2]
-        # Beside a chance that rounds to 1, only the other rail itself has any digits.
+        # Where `first` rounds to 1, `1 - first` has lost the small chance that `second` keeps.
         rails = torch.stack([second.where(second > 0, 1 - first), first], 1).flatten(0, 1)
         return torch.cat([leaves[: self.discrete], rails]), cases[end:]
 

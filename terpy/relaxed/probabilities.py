@@ -41,6 +41,7 @@ class Probabilities(nn.Module):
 
     @property
     def over_choices(self) -> bool:
+        """Whether the choices are random variables too, and not fixed at their arg max."""
         return self.has_choices and self.training
 
     @property
@@ -55,14 +56,17 @@ class Probabilities(nn.Module):
         return "exact" if all(one.is_exact() for one in self._groups(params)[0]) else "sampled"
 
     def answers(self, question: Question) -> bool:
-        """Where nothing is uncertain, the relaxation is true already, and far cheaper."""
+        """Whether to ask this. With nothing uncertain, the relaxation is exact and far cheaper."""
         self.uncertain = question.uncertain
         guesses = question.soft and any(is_discrete(net.gives) for net in self.task.program.nets)
         is_random = question.batch.soft or guesses or self.over_choices or question.has_soft_steps
         return self.in_use and bool(is_random)
 
     def is_objective(self, question: Question) -> bool:
-        """Unless samples were asked for, the relaxation learns better than they would."""
+        """Whether the loss comes from here: if it is exact, or if samples were asked for.
+
+        Otherwise the relaxation is used, since it learns better than samples would.
+        """
         if not self.answers(question) or self.options.name == "sampled":
             return self.answers(question)
         if self.options.name == "auto" and question.has_soft_steps:

@@ -1,1 +1,1 @@
-"""Listings, pictures and notebook displays."""
+"""Explanations of tasks and of answers, plots, and the notebook magic."""

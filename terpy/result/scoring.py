@@ -77,7 +77,7 @@ def checked(program: LearnedProgram, timeout: float) -> Result:
 
 
 def first_fitting(task: Task, candidates: Iterable[Sequence[float]], method: str) -> Result | None:
-    """The first of these that passes that same check, if any does."""
+    """The first of these that fits the task's own examples and spec, if any does."""
     verifier = _own_verifier(task, Budget())
     for candidate in candidates:
         program = LearnedProgram(task, candidate)

@@ -11,7 +11,7 @@ from terpy.rules.growing import grown, saving
 from terpy.rules.histograms import Rows
 from terpy.rules.literals import Rule, rule_length
 from terpy.rules.polishing import Goal, centred, polished
-from terpy.rules.pool import Pool
+from terpy.rules.pool import ProposalPool
 from terpy.rules.sample import Counts, Sample
 from terpy.runtime.budget import Budget
 
@@ -36,11 +36,11 @@ class Covering:
     def __init__(self, sample: Sample, bar: float, search: Search, rules: Iterable[Rule] = ()):
         self.sample, self.bar, self.search = sample, bar, search
         self.covers: dict[Rule, Rows] = {}
-        self.times = np.zeros(len(sample.weights), np.int32)
+        self.cover_counts = np.zeros(len(sample.weights), np.int32)
         """How many rules cover each row."""
-        self.proposals = Pool()
-        self.width = 0
-        """The position of the narrowest beam that has not failed."""
+        self.proposals = ProposalPool()
+        self.beam = 0
+        """The position in `search.widths` of the narrowest beam that has not failed."""
         for rule in rules:
             self._add(rule)
 
@@ -52,7 +52,7 @@ class Covering:
     def left(self) -> Sample:
         """The rows that no rule covers."""
         rows = self.sample.rows
-        return self.sample.within(rows.compress(self.times.take(rows) == 0))
+        return self.sample.within(rows.compress(self.cover_counts.take(rows) == 0))
 
     @property
     def length(self) -> float:
@@ -74,10 +74,10 @@ class Covering:
         for rule in self.proposals.take(left, TRIED_PROPOSALS, search.strictness):
             if self._add_best(left, rule, 1):
                 return True
-        while self.width < len(search.widths):
-            if self._add_best(left, Rule(), search.widths[self.width]):
+        while self.beam < len(search.widths):
+            if self._add_best(left, Rule(), search.widths[self.beam]):
                 return True
-            self.width += 1
+            self.beam += 1
         return False
 
     def sweep(self, final: bool = True) -> None:
@@ -134,12 +134,12 @@ class Covering:
         return Goal(self.bar, price * min(1, 2 * self.bar / bar, 2 * (1 - self.bar) / (1 - bar)))
 
     def remove(self, rule: Rule) -> None:
-        self.times[self.covers.pop(rule)] -= 1
+        self.cover_counts[self.covers.pop(rule)] -= 1
 
     def _add(self, rule: Rule) -> None:
         if rule not in self.covers:
             self.covers[rule] = self.sample.covered(rule)
-            self.times[self.covers[rule]] += 1
+            self.cover_counts[self.covers[rule]] += 1
 
     def _sides(self) -> tuple[Counts, Counts]:
         outside = self.left.counts

@@ -9,7 +9,7 @@ from terpy.rules.literals import Rule, rule_length
 from terpy.rules.sample import Counts, Sample
 
 
-class Pool:
+class ProposalPool:
     def __init__(self) -> None:
         self.rules: list[Rule] = []
         self.lengths: list[float] = []

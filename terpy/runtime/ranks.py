@@ -49,7 +49,7 @@ class Distributed(ProcessGroup):
         # Bytes of JSON, because `all_gather_object` would unpickle whatever a peer sends.
         mine = torch.frombuffer(bytearray(json.dumps(item), "ascii"), dtype=torch.uint8)
         longest = torch.tensor([len(mine)])
-        with _talking():
+        with _reporting_lost_peers():
             torch.distributed.all_reduce(longest, torch.distributed.ReduceOp.MAX)
             padded = torch.full((self.size + 1, int(longest)), ord(" "), dtype=torch.uint8)
             padded[-1, : len(mine)] = mine
@@ -60,7 +60,7 @@ class Distributed(ProcessGroup):
         import torch
 
         flat = torch.cat([tensor.flatten() for tensor in tensors]).div_(self.size)
-        with _talking():
+        with _reporting_lost_peers():
             torch.distributed.all_reduce(flat)
         for tensor, part in zip(tensors, flat.split([t.numel() for t in tensors]), strict=True):
             tensor.copy_(part.view(tensor.shape))
@@ -70,7 +70,7 @@ class Distributed(ProcessGroup):
 
 
 @contextmanager
-def _talking() -> Iterator[None]:
+def _reporting_lost_peers() -> Iterator[None]:
     try:
         yield
     except RuntimeError as error:

@@ -1,1 +1,1 @@
-"""Finding programs: restarts, annealing, SAT, verification and training."""
+"""Finding programs that fit: by annealing, evolution, SAT or gradient descent."""

@@ -55,7 +55,7 @@ class Portfolio:
         self.pool = self.exits.enter_context(ThreadPoolExecutor(self.threads))
 
     def advance(self, problem: Problem, most_steps: int) -> list[Finding]:
-        name = min(self.entries, key=lambda name: self._behind(name, problem))
+        name = min(self.entries, key=lambda name: self._work_per_share(name, problem))
         searchers = self._searchers(name)
         if name == "sat" and "anneal" in self.entries:
             searchers = [*self._searchers("anneal")[1:], *searchers]
@@ -63,7 +63,7 @@ class Portfolio:
         _ = problem.tape, problem.movable  # Built once here, not by every thread.
 
         def advance(searcher: Searcher) -> Finding:
-            if searcher.holds_interpreter and len(searchers) > 1:
+            if searcher.holds_gil and len(searchers) > 1:
                 time.sleep(0.001)  # Lets the other threads into their kernels first.
             return searcher.advance(problem, work, most_steps)
 
@@ -73,7 +73,7 @@ class Portfolio:
         self._reward(problem, name, min(findings, key=lambda finding: finding.misses))
         return findings
 
-    def _behind(self, name: str, problem: Problem) -> float:
+    def _work_per_share(self, name: str, problem: Problem) -> float:
         entry, start_up = self.entries[name], 0.0
         if name == "sat":
             start_up = encoding_work(problem.circuit) * (not entry.searchers)

@@ -11,7 +11,7 @@ from terpy.verify.solver import Solver, encoding_work
 
 
 class Sat(Searcher):
-    holds_interpreter = True
+    holds_gil = True
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)

@@ -26,6 +26,7 @@ class Finding:
     work: float
     """The seconds that the slice should take, from its size alone, so that runs are repeatable."""
     impossible: bool = False
+    """Whether it is proved that no candidate fits the problem."""
 
     @classmethod
     def best_of(
@@ -65,7 +66,7 @@ def shared_out(restarts: int | None, threads: int) -> list[int | None]:
 class Searcher(ABC):
     """Works in slices, on one thread. Between two slices, the problem may gain examples."""
 
-    holds_interpreter: ClassVar[bool] = False
+    holds_gil: ClassVar[bool] = False
     """Whether a slice keeps other Python threads waiting."""
 
     def __init__(self, setup: Setup) -> None:

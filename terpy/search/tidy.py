@@ -52,7 +52,7 @@ def tidied(space: Space, values: Nodes, is_right: Callable[[Nodes], bool], tries
 
 
 def _order(space: Space, values: Nodes) -> Iterator[int]:
-    """The cells to try. A DNF's switches come last, longest rule first as the rules are by then."""
+    """The cells to try. A DNF's switches come last, in order of the literals left, most first."""
     structure = {holder.choice for grammar in space.program.grammars for holder in grammar.holders}
     groups = list(space.cells.by_unknown())
     for unknown, cells in groups:

@@ -11,7 +11,7 @@ from terpy.language import typed as t
 from terpy.spec.draws import InterpretedDrawer
 
 WORK = 0.1
-"""The seconds of work for drawing twins, since finding none costs only advice and time."""
+"""The seconds of work for `InterpretedDrawer.twins`. A missed conflict makes no result wrong."""
 MOST_TWINS = 50
 APART = 1e-3
 """No answer is within tolerance of two reals that differ by this share of the largest one."""

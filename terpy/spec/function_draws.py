@@ -29,6 +29,7 @@ MOST_LISTED = 2**20
 SLICE = 0.3
 """Seconds in the function, after which a batch ends early. No estimate can say what it costs."""
 REPEATED = 16
+"""Inputs that `check_repeatable` asks about again."""
 LONGEST_TEXT = 400
 
 
@@ -67,7 +68,7 @@ class FunctionDrawer:
         return self._asked(self._inputs(corner_digits(self.digits, self.live, attempts, rng), rng))
 
     def mixed(self, attempts: int, rng: np.random.Generator) -> Examples:
-        """With no proof to follow, samples must go on trying what a uniform one never is."""
+        """Corners and uniform draws, shuffled. No proof follows, so every sample needs corners."""
         corners = corner_digits(self.digits, self.live, attempts // 8, rng)
         both = np.concatenate([corners, self.digits.random(attempts // 2 + 1, rng, self.live)])
         return self._asked(iter(dict.fromkeys(self._inputs(rng.permutation(both), rng))))

@@ -30,7 +30,7 @@ class FunctionSpec(Spec):
         return self.drawer.size
 
     @property
-    def waiting(self) -> float:
+    def function_seconds(self) -> float:
         asked = len(self.drawer.answers)
         return (self.size - asked) * self.drawer.seconds / max(1, asked)
 
@@ -50,13 +50,13 @@ class FunctionSpec(Spec):
         # A slow function's first batch may have ended early, even at the last input not asked.
         if is_whole := self.size <= drawer.batch and len(drawer.answers) == self.size:
             drawn = concatenated(self._batches(rng))
-        if not self._tells(drawn):
+        if not self._can_refute(drawn):
             drawn, is_whole = concatenated([self._observation(rng), drawn]), False
         drawer.check_repeatable(rng)
         return drawn, is_whole
 
     def recalled(self, count: int, rng: np.random.Generator) -> Examples:
-        """The latest answers, if the function still stands by a few."""
+        """The latest answers. It is an error if a few, asked again, come out differently."""
         with suppress(StoppedError):
             self.drawer.check_repeatable(rng)
         return self.drawer.examples(islice(reversed(self.drawer.answers), count))
@@ -72,7 +72,7 @@ class FunctionSpec(Spec):
         while every is None and len(drawer.answers) < drawer.most_rejections:
             yield drawer.mixed(drawer.batch, rng)
 
-    def _tells(self, examples: Examples) -> bool:
+    def _can_refute(self, examples: Examples) -> bool:
         """Whether some program could be wrong on these."""
         program = self.program
         if not program.outputs or has_require(program):
@@ -80,7 +80,7 @@ class FunctionSpec(Spec):
         return bool(len(examples.observing(program.outputs)))
 
     def _observation(self, rng: np.random.Generator) -> Examples:
-        if found := next(filter(self._tells, self._batches(rng)), None):
+        if found := next(filter(self._can_refute, self._batches(rng)), None):
             return found
         answers = self.drawer.answers
         tried = "every input" if len(answers) == self.size else f"all {len(answers):,} inputs tried"

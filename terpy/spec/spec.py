@@ -22,6 +22,7 @@ from terpy.spec.draws import Drawer, InterpretedDrawer, TooManyDrawsError, rejec
 from terpy.spec.packed_draws import MOST_DRAWS, PackedDrawer
 
 CORNERS = 256
+"""Draws at the ends of the ranges, among the first examples of a large domain."""
 PADDING = -1
 """In place of the number of a pool."""
 
@@ -70,8 +71,8 @@ class Spec:
         return self.drawer.size if self.drawer.size <= MOST_DRAWS else self.interpreted.size
 
     @property
-    def waiting(self) -> float:
-        """The seconds that going through the domain would spend in the user's own code."""
+    def function_seconds(self) -> float:
+        """The seconds that going through the domain would spend in a spec function."""
         return 0.0
 
     def rejection_error(self, how_many: str) -> TerpyError:

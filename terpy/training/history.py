@@ -45,7 +45,7 @@ class Watched:
         return cls(LearnedProgram(task, earlier.program.candidate, shared), examples)
 
     def accuracy(self) -> float:
-        """Or R², from 0 up, if it has real outputs: a network is seldom within the tolerance."""
+        """With real outputs this is R², from 0 up: a network is seldom within the tolerance."""
         score = self.program.score([self.examples])
         return score.accuracy if score.r2 is None else max(0.0, score.r2)
 

@@ -41,7 +41,7 @@ class Job:
         return plan
 
     def journal(self, plan: Plan, draws: int | None = None) -> Journal:
-        """Only the first rank's writes."""
+        """Every rank gets one, but only the first rank's saves the model and the log."""
         saver, log = (self.saver, self.log) if self.ranks.rank == 0 else (None, None)
         journal = Journal(self.data, plan.seed, self.budget, saver, log, draws)
         if self.checkpoint:

@@ -32,7 +32,7 @@ class Specialisation:
     def set_candidate(self, candidate: Sequence[float] | None) -> None:
         if candidate is not None and candidate != self.candidate:
             task, device = self.model.task, self.model.epsilon.device
-            # The same objective as the restarts', whose losses this one's stands among.
+            # Its loss is ranked among the restarts', so it must have their objective.
             options = self.model.probabilities.options
             options = replace(options, name=options.name.replace("auto", "independent"))
             nets = self.model.nets.by_name()

@@ -77,7 +77,7 @@ class DomainSearch:
     def _without_miter(self, wrong: Wrong, work: float) -> None:
         spec = self.spec
         time_left = min(self.effort, self.budget.timeout - self.budget.charged)
-        is_small = spec.size * work <= self.effort and spec.waiting <= max(0, time_left)
+        is_small = spec.size * work <= self.effort and spec.function_seconds <= max(0, time_left)
         if is_small and (every := spec.every_draw()) is not None:
             self._list(self._try_examples(chunk, wrong) for chunk in every)
         elif not spec.program.pools or work:

@@ -42,6 +42,7 @@ LAST_WORD = 0.15
 FOLLOWED = 0.4
 """The most seconds of work for which a listing follows every run, to mark its idle lines."""
 REPLAYED = 64
+"""Known draws of the spec, beside the given examples, that the interpreter may run again."""
 MOST_FRESH = 500
 """Random draws for the last word. More would only delay an easy answer."""
 
@@ -57,6 +58,7 @@ class Check:
     """How many examples were known then."""
     cost: int | None
     faulty_cost: bool
+    """Whether `minimize` faults, which counts as one mistake."""
     how: How
     checked: int
     cut_short: Cut | None = None

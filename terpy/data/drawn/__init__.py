@@ -17,6 +17,8 @@ from terpy.errors import DataError, unknown_name
 
 __all__ = ["DRAWN", "drawn_pool"]
 
+PER_CLASS = 600
+
 
 @dataclass(frozen=True)
 class Drawn:
@@ -27,10 +29,12 @@ class Drawn:
 
 
 DRAWN = {
-    "drawn_signs": Drawn(tuple(SIGNS), lambda sign, rng: photograph(SIGNS[sign], 600, rng)),
-    "drawn_digits": Drawn(tuple(DIGITS), lambda digit, rng: handwrite(DIGITS[digit], 600, rng)),
+    "drawn_signs": Drawn(tuple(SIGNS), lambda sign, rng: photograph(SIGNS[sign], PER_CLASS, rng)),
+    "drawn_digits": Drawn(
+        tuple(DIGITS), lambda digit, rng: handwrite(DIGITS[digit], PER_CLASS, rng)
+    ),
     "drawn_operators": Drawn(
-        tuple(OPERATORS), lambda operator, rng: handwrite(OPERATORS[operator], 600, rng)
+        tuple(OPERATORS), lambda operator, rng: handwrite(OPERATORS[operator], PER_CLASS, rng)
     ),
 }
 
