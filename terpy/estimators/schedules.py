@@ -34,7 +34,9 @@ class Schedule(nn.Module):
         """By the temperature. One of exactly 1 is skipped, where looking at it costs nothing."""
         temperature = self(step)
         is_plain = temperature.is_cpu and temperature.ndim == 0 and not temperature.requires_grad
-        if is_plain and not torch.compiler.is_compiling() and temperature.tolist() == 1:
+        # A tensor that is being compiled or mapped over has no one value to look at.
+        is_traced = torch.compiler.is_compiling() or torch._C._are_functorch_transforms_active()
+        if is_plain and not is_traced and temperature.tolist() == 1:
             return logits
         return logits / for_each_run(temperature, logits)
 

@@ -9,6 +9,7 @@ from torch.testing import assert_close
 from terpy.errors import TerpyError
 from terpy.estimators import STE, Gumbel, NoisyBop, NoisySTE, Schedule, Surrogate
 from terpy.estimators.categorical import hardmax
+from terpy.nn import Choice
 
 LOGITS = torch.tensor([0.5, -1.0, 1.5])
 
@@ -94,3 +95,10 @@ def test_the_chosen_value_lends_up_to_the_clipped_noise(kind, noise, most):
 
 def test_a_tie_goes_to_the_first_value():
     assert hardmax(torch.tensor([[1.0, 3, 3], [0, 0, 0]])).tolist() == [[0, 1, 0], [1, 0, 0]]
+
+
+def test_an_ensemble_under_vmap_keeps_each_members_temperature():
+    members = [Choice(3, (4,), Surrogate(temperature)) for temperature in (1.0, 0.5)]
+    mapped = torch.vmap(lambda state: torch.func.functional_call(members[0], state, ()))
+    found = mapped(torch.func.stack_module_state(members))
+    assert torch.allclose(found, torch.stack([member() for member in members]))
