@@ -27,7 +27,7 @@ class Draw:
         """The part of `[runs, observations]` costs that each choice answers for."""
         costs = costs.detach() if self.runs else costs.detach().sum(0)
         if self.reach is not None:
-            return torch.tensordot(costs, self.reach, dims=([-1], [-1]))  # type: ignore[no-any-return]
+            return torch.inner(costs, self.reach.to(costs.dtype))
         total = costs.sum(-1)
         return total.view((*total.shape, *[1] * (self.logits.ndim - 1 - total.ndim)))
 

@@ -95,6 +95,17 @@ def test_reach_lowers_the_variance(method):
     assert within < 0.9 * without
 
 
+@pytest.mark.parametrize("method", ["reinforce", "rloo", "muprop"])
+def test_reach_need_not_have_the_type_of_the_costs(method):
+    def gradient(reach):
+        estimator, logits = make(method), torch.zeros(2, 3, dtype=torch.float64, requires_grad=True)
+        estimator.loss(lambda: 1 + estimator.sample(logits, reach=reach)[None, :, 0]).backward()
+        return logits.grad
+
+    wanted = gradient(torch.eye(2).double())
+    assert all(torch.equal(gradient(each), wanted) for each in (torch.eye(2), torch.eye(2).bool()))
+
+
 def test_baselines_and_summing_lower_the_variance():
     plain, rloo, local = (
         estimate(make(method), 5000).var(0).sum()
