@@ -348,3 +348,16 @@ def test_one_hot_is_not_tried_where_the_leaves_show_too_many_pairs(fixed, is_tri
     text = "input a: int(4096)\nparam p: int(4096)\noutput y: bool\ny = a + p < a - p"
     tried = for_module(terpy.parse(text, **fixed).program)
     assert (not next(tried).binary) == is_tried
+
+
+@pytest.mark.parametrize(
+    ("body", "is_tried"),
+    [
+        ("y = choose(a, a * b % 7)", False),
+        ("y = 0\nif a < 10 and b < 10: y = a * b", True),
+        ("y = min(a, b) if a == 7 else 0", True),
+    ],
+)
+def test_one_hot_is_tried_where_a_condition_narrows_the_leaves(body, is_tried):
+    tried = for_module(terpy.parse(f"input a, b: int(5000)\noutput y: int(5000)\n{body}").program)
+    assert (not next(tried).binary) == is_tried

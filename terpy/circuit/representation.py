@@ -108,17 +108,22 @@ def _most_pairs(program: t.Program) -> float:
 
 
 def _pairs_of_leaves(program: t.Program) -> float:
-    """The pairs of values of all operators on two inputs or unknowns. Every such pair can occur.
+    """The pairs of values of the operators on two inputs or unknowns that no condition narrows.
 
     One-hot, each pair is a term, and finding out that way that there are too many takes seconds.
     """
     leaves = {*program.inputs, *(each.symbol for each in program.unknowns if None in each.fixed)}
-    found = {}
-    for node in t.walk(program.body):
-        match node:
+    selectors = {each.symbol for each in program.unknowns if each.selects} & leaves
+    found, pending = {}, list[t.Node]([program.body])
+    while pending:
+        match node := pending.pop():
             case t.Apply(operands=(t.Read(symbol=a), t.Read(symbol=b))):
                 if len({a, b} & leaves) == 2:
                     found[node.operator, a, b] = _pairs(node)
+            case t.Select(selector=t.Read(symbol=symbol)) if symbol in selectors:
+                pending += node.alternatives
+            case t.Block() | t.Declare() | t.Assign() | t.Fit() | t.Apply() | t.ArrayOf():
+                pending += node.children()
     return sum(found.values())
 
 
