@@ -150,7 +150,9 @@ def rules(
 
     destination = rules_destination(save, target, [table, test or table], force) if save else None
     held_out, began = read_table(test, [target]) if test else None, time.monotonic()
-    given = {name: value for name, value in options.items() if value not in (None, "auto")}
+    if options["method"] == "auto":
+        del options["method"]
+    given = {name: value for name, value in options.items() if value is not None}
     with progress(table.name) as report:
 
         def report_steps(done: int, total: int) -> None:

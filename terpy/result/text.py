@@ -13,6 +13,7 @@ LONGEST_VALUE = 400
 """Characters. A longer value loses its middle; `--json` has it whole."""
 CUTS = {
     "timeout": "the time ran out; raise --timeout",
+    "steps": "the steps ran out; raise --steps",
     "size": "the domain is too large to go through, and the task too large for a proof",
     "interrupt": "it was interrupted",
     "effort": "the domain is too large to go through, and no proof was found; a longer --timeout "

@@ -183,6 +183,7 @@ def test_rules_are_learned_saved_and_run(terpy, tmp_path):
     assert "100.00%" in terpy("test r --test t.csv")
     assert "did you mean 'sail'" in terpy("rules t.csv --target sale", status=2)
     assert "overwrite" in terpy("rules t.csv --target sail --save t.csv", status=2)
+    assert "'auto'" in terpy("rules t.csv --target sail --sample-weight auto", status=2)
 
 
 def test_the_maze_demo_writes_its_pictures(terpy, tmp_path):

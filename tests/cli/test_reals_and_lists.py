@@ -95,3 +95,7 @@ def test_the_chance_of_a_list_is_that_of_its_length_and_its_items(terpy, tmp_pat
     facts = json.loads(terpy("run model --examples e.jsonl --explain"))["@explain"]
     first, second = (call["confidence"] for call in facts["calls"])
     assert facts["chance"] == pytest.approx(first * second, 1e-5)
+
+
+def test_a_search_says_when_its_steps_ran_out(terpy):
+    assert "raise --steps" in terpy("solve pendulum --steps 1", status=1)
