@@ -4,6 +4,8 @@ That axis is short, so torch is many times faster when it is the slowest one in 
 lays a tensor out that way, and everything here keeps the layout that it is given.
 """
 
+from contextlib import suppress
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -75,14 +77,14 @@ def straight_through(value: Tensor, gradient: Tensor) -> Tensor:
 
 def uniform(like: Tensor, generator: torch.Generator | None) -> Tensor:
     """U(0, 1) noise in the shape, layout and device of `like`."""
-    if _suits_a_kernel(like, generator):
-        return _from_kernel(like, generator, gumbel=False)
+    if (seed := _kernel_seed(like, generator)) is not None:
+        return _from_kernel(like, seed, gumbel=False)
     return torch_uniform(like, generator)
 
 
 def gumbel_noise(like: Tensor, generator: torch.Generator | None) -> Tensor:
-    if _suits_a_kernel(like, generator):
-        return _from_kernel(like, generator, gumbel=True)
+    if (seed := _kernel_seed(like, generator)) is not None:
+        return _from_kernel(like, seed, gumbel=True)
     return torch_uniform(like, generator).clamp_(min=1e-20).log_().neg_().log_().neg_()
 
 
@@ -91,18 +93,24 @@ def torch_uniform(like: Tensor, generator: torch.Generator | None) -> Tensor:
     return torch.empty_like(like, device=device).uniform_(generator=generator).to(like.device)
 
 
-def _suits_a_kernel(like: Tensor, generator: torch.Generator | None) -> bool:
-    """A block with no generator of its own keeps to torch's operations, which can be compiled."""
+def _kernel_seed(like: Tensor, generator: torch.Generator | None) -> int | None:
+    """None where torch should draw the noise.
+
+    A block with no generator of its own keeps to torch's operations, which can be compiled.
+    """
     on_cpu = like.is_cpu and generator is not None and generator.device.type == "cpu"
-    return on_cpu and like.dtype == torch.float32 and like.numel() >= WORTH_A_KERNEL
+    if on_cpu and like.dtype == torch.float32 and like.numel() >= WORTH_A_KERNEL:
+        with suppress(RuntimeError):  # Inside `torch.vmap`, there may be a seed for each row.
+            return int(torch.randint(2**62, (), generator=generator, device="cpu"))
+    return None
 
 
-def _from_kernel(like: Tensor, generator: torch.Generator | None, gumbel: bool) -> Tensor:
+def _from_kernel(like: Tensor, seed: int, gumbel: bool) -> Tensor:
     from terpy.estimators.splitmix import fill  # Numba is slow to import.
 
     # Inside `torch.func.grad`, a tensor that torch makes has no memory for a kernel to fill.
     noise = np.empty(like.numel(), np.float32)
-    fill(noise, int(torch.randint(2**62, (), generator=generator, device="cpu")), gumbel)
+    fill(noise, seed, gumbel)
     return torch.from_numpy(noise).as_strided(like.shape, torch.empty_like(like).stride())
 
 

@@ -61,3 +61,10 @@ def test_the_arg_max_is_one_value_whatever_the_scores(dtype):
     scores = torch.tensor(scores, dtype=dtype)
     assert argmax(scores).tolist() == [1, 0, 2, 0]
     assert_close(hardmax(scores), torch.eye(3, dtype=dtype)[[1, 0, 2, 0]])
+
+
+@pytest.mark.parametrize("randomness", ["same", "different"])
+def test_much_noise_can_be_drawn_inside_vmap(randomness):
+    noise = torch.vmap(lambda row: uniform(row, seeded()) + row, randomness=randomness)
+    first, second = noise(torch.zeros(2, *LARGE.shape))
+    assert torch.equal(first, second) == (randomness == "same")
