@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 class Task(terpy.task.Task):
     """A checked program with unknowns in it, and what that program should do.
 
-    This adds the torch module, which is built on the verifier, which needs the rest of a task.
+    This adds the torch module. That imports the verifier, which imports the base class.
     """
 
     def module(

@@ -159,7 +159,7 @@ class Task(ABC):
         inference: str = ...,
         samples: int = ...,
     ) -> Any:
-        """The task as a torch module, which is built on what is built on this."""
+        """The task as a torch module. It is in `terpy.loading`, since it needs the verifier."""
 
 
 def _setting(name: str, value: Any) -> s.Expression:

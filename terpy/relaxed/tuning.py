@@ -39,7 +39,7 @@ SEARCHING: Mapping[str, Ranges] = {
     "bop": {**FLIPPING, **NOISELESS},
     "bop-noise": FLIPPING,
 }
-"""For a few fixed examples, where much noise and a short memory find the most programs."""
+"""For a module with no networks, where much noise and a short memory find the most programs."""
 
 TRAINING: Mapping[str, Ranges] = {
     **dict.fromkeys(["ste", "ste-noise"], LATENT),
@@ -47,7 +47,7 @@ TRAINING: Mapping[str, Ranges] = {
     "surrogate": {**ADAM, "lr": (0.1, 1.0), "shrink": (0.002, 0.02)},
     "gumbel": {**ADAM, "lr": (0.2, 1.0), "shrink": (0.002, 0.02), "temperature": (0.8, 1.3)},
 }
-"""For mini-batches, which bring noise of their own."""
+"""For a module with networks, whose minibatches bring noise of their own."""
 REAL_RATES = (0.01, 0.1)
 """Of a real param, as a share of half its range. Long steps find it, and short ones settle it."""
 

@@ -17,6 +17,7 @@ EDIT = 1.5e-7
 COPIED_TERM = 2e-8
 """Putting one example into one term of a circuit."""
 COPIED_CELL = 1.5e-9
+"""Copying one cell from one candidate to another."""
 DRAWN_CELL = 4e-9
 """Making and packing one cell of one draw."""
 NUMPY_CALLS = 1e-4
@@ -35,6 +36,7 @@ CARD_STEP = 1e-3
 NETWORK_STEP = 6e-3
 """Small networks' share of a step of `train`, on a batch of the default size."""
 TORCH_IMPORT = 2.5
+"""What `auto` pays to start a gradient method."""
 
 FITTED_CODE = 1.5e-9
 """One number of a specialised circuit's code, on one block of float64 lanes."""

@@ -32,6 +32,7 @@ NOISE_RATE = 0.08
 
 
 def tuning_for(method: str, restarts: int, generator: torch.Generator) -> Tuning:
+    """Each restart's settings, and an estimator of its own, whose noise cannot die away."""
     tuning = draw_tuning(method, restarts, SOLVING, generator)
     if isinstance(tuning.estimator, AdaptiveNoise):
         tuning.estimator.bounds = NOISE_BOUNDS
@@ -42,8 +43,8 @@ def optimizer_for(choices: Choices, tuning: Tuning) -> Combined:
     """Unlike `terpy.optimizer`'s, all its state is kept apart for each restart."""
     weights = [{**choice.settings, "params": [choice.weight]} for choice in choices.parts]
     if tuning.estimator.flips:
-        for group, choice in zip(weights, choices.parts, strict=True):
-            group["flips"] = choice.settings["flips"] * max(1, len(choices.cells) / CELLS_A_FLIP)
+        for group in weights:
+            group["flips"] = group.get("flips", 1) * max(1, len(choices.cells) / CELLS_A_FLIP)
     kind = InformedBop if tuning.estimator.flips else RunwiseAdam
     parts = [kind(weights, generator=tuning.generator)]
     if isinstance(tuning.estimator, AdaptiveNoise):

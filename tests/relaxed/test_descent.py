@@ -73,3 +73,48 @@ def test_memory_does_not_grow_with_cells_times_observations():
     assert searcher.advance(problem, 0.01, 1).steps == 1
     assert searcher.descent.minibatches[0].objective.reach.nbytes < 100e6
     assert searcher.descent.tuning.restarts * 3 * 60_000 <= MOST_FLOATS
+
+
+def descent_on(name, method, examples):
+    task = terpy.load(name)
+    drawn = Dataset(task.program).spec.sample(examples, np.random.default_rng(0))
+    problem = Problem(Space.of(task.lowered()), drawn)
+    searcher = Gradient(Setup(problem.space, method, np.random.default_rng(0), 4))
+    searcher.advance(problem, 0.001, 3)
+    return searcher.descent
+
+
+def test_minibatches_share_out_the_observations():
+    descent = descent_on("block_decrement", "gumbel", 16)
+    leaves = descent.choices.chances()
+    blocks = leaves[descent.choices.rows.argsort()]
+    parts = torch.cat([batch.objective.circuit(blocks) for batch in descent.minibatches])
+    whole = Differentiable(descent.problem.circuit)(leaves)
+    assert len(descent.minibatches) > 1
+    assert torch.isclose(whole[:, None], parts).all(-1).any(1).all()
+    assert torch.isclose(parts[:, None], whole).all(-1).any(1).all()
+
+
+@pytest.mark.parametrize("method", ["gumbel", "ste-noise", "bop-noise"])
+def test_a_copy_has_all_that_its_source_has_learned(method):
+    descent = descent_on("two_bit_adder", method, 8)
+    states = [s for part in descent.optimizer.parts for s in part.state.values()]
+    learned = [descent.weights.T, *descent.parameters, *(t for s in states for t in s.values())]
+    before = [tensor.clone() for tensor in learned]
+    descent.copy(np.array([0, 1]), np.array([1, 3]))
+    for old, new in zip(before, learned, strict=True):
+        assert torch.equal(new, old[[1, 3, 2, 3]])
+
+
+@pytest.mark.parametrize("method", ["ste-noise", "bop-noise"])
+def test_learned_noise_never_dies_away(method):
+    descent = descent_on("two_bit_adder", method, 8)
+    for choice in descent.choices.parts:
+        choice.noise.data.zero_()
+    assert descent.choices().min() > 0
+
+
+@pytest.mark.parametrize("method", ["gumbel", "ste-noise", "bop-noise"])
+def test_a_method_learns_a_circuit_that_chance_would_not_find(method):
+    result = terpy.solve(terpy.load("two_bit_adder"), method=method, threads=1, steps=20_000)
+    assert (result.status, result.method) == ("verified", method)
