@@ -1,6 +1,7 @@
 """How `solve` sets each gradient method, for restarts that copy one another."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import torch
 
@@ -41,7 +42,9 @@ def tuning_for(method: str, restarts: int, generator: torch.Generator) -> Tuning
 
 def optimizer_for(choices: Choices, tuning: Tuning) -> Combined:
     """Unlike `terpy.optimizer`'s, all its state is kept apart for each restart."""
-    weights = [{**choice.settings, "params": [choice.weight]} for choice in choices.parts]
+    weights: list[dict[str, Any]] = [
+        {**choice.settings, "params": [choice.weight]} for choice in choices.parts
+    ]
     if tuning.estimator.flips:
         for group in weights:
             group["flips"] = group.get("flips", 1) * max(1, len(choices.cells) / CELLS_A_FLIP)
