@@ -48,6 +48,8 @@ class Task(ABC):
         written = {key: _setting(key, value) for key, value in settings.items()}
         self.settings = {key: print_expression(value) for key, value in written.items()}
         self.program = check(with_settings(block, written), capacity)
+        self.as_loaded = self.program.syntax
+        """Its syntax before any given examples, or a function, took the place of its own."""
         self._lowered: dict[bool, Lowered] = {}
         self._lowered_for_search: Lowered | None = None
 
@@ -125,8 +127,8 @@ class Task(ABC):
 
     def _remade(self, block: s.Block, capacity: Capacity) -> Self:
         task = type(self)(self.name, block, {}, self.files, capacity, self.responder)
-        # The block already has them applied.
-        task.settings = self.settings
+        # The block already has the settings applied.
+        task.settings, task.as_loaded = self.settings, self.as_loaded
         return task
 
     def lowered_for_search(self, interrupt: Callable[[], None] = lambda: None) -> "Lowered":

@@ -189,7 +189,7 @@ def _is_bare_source(text: str, task: Task) -> bool:
     block = parse_file(text, "<saved>")
     if print_block(block) != text or any(isinstance(item, s.Use) for item in block):
         return False
-    same_goal = _goal(block) == _goal(task.program.syntax)
+    same_goal = _goal(block) in map(_goal, (task.program.syntax, task.as_loaded))
     return same_goal and not any(open_counts(check(block)))
 
 

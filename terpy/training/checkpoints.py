@@ -56,8 +56,15 @@ def unpacked(archive: Archive, from_array: Callable[[Any], Any] = np.asarray) ->
     return state
 
 
+def _is_of(task: Task, archive: Archive) -> bool:
+    source = archive.fields["task"]
+    if archive.version == 1:
+        return task.source_alone in (source, from_format_1(source))
+    # Its `example` lines may be given ones. `Checkpoint.require_data` compares the examples.
+    return _without_examples(task.source_alone) == _without_examples(source)
+
+
 def _without_examples(source: str) -> list[str]:
-    """Those of a saved task may be given ones. `Checkpoint.require_data` compares the examples."""
     return [line for line in source.splitlines() if not line.startswith("example ")]
 
 
@@ -76,9 +83,7 @@ class Checkpoint:
         if FIELD not in archive.fields:
             raise DataError(f"{path} holds no run to resume; --net starts from its networks")
         with opening(path):
-            source = archive.fields["task"]
-            sources = [source, from_format_1(source)] if archive.version == 1 else [source]
-            if _without_examples(task.source_alone) not in map(_without_examples, sources):
+            if not _is_of(task, archive):
                 raise DataError(f"{path} was trained on another task, or with other --set values")
             plan = Plan(**unpacked(archive)["plan"])
             check_counts(restarts=plan.restarts, batch_size=plan.batch_size, epochs=plan.epochs)
@@ -92,6 +97,8 @@ class Checkpoint:
                 saved["method"] = json.loads(self.archive.fields["result"])["method"]
             elif self.plan.method == ANNEAL:
                 saved["restarts"] = unpacked(self.archive)["chains"] or "by default"
+                # It has no others, and `is_annealed` refuses them.
+                given = {name: given[name] for name in ("method", "seed", "restarts")}
         for name, value in given.items():
             if value is not None and value != saved[name]:
                 self._refuse(name, f"{name} {saved[name]}, not {value}")

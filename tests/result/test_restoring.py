@@ -1,11 +1,12 @@
 """What a restored result may claim."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
 import terpy
-from terpy.data.archive import Archive
+from terpy.data.archive import Archive, read_archive
 from tests.verify.cutting import stopping_after
 
 ROTATE = """const N = 4
@@ -141,6 +142,14 @@ example x = 0, side = LEFT -> y = [1, 1]
     assert restored.program(x=0, side="LEFT")["y"] == [2, 2]
 
 
+def test_a_source_with_no_header_is_known_though_examples_are_given(tmp_path):
+    task = terpy.parse(ROTATE.partition("spec")[0] + "example x = 0 -> y = 1")
+    (path := tmp_path / "p.terpy").write_text(terpy.solve(task).source)
+    terpy.solve(task, examples=[{"x": 0, "y": 2}]).save(path)
+    files = sorted(tmp_path.iterdir())
+    assert [terpy.restore(file).program(x=0)["y"] for file in files] == [1, 2]
+
+
 def test_large_given_examples_leave_a_source_that_opens(tmp_path):
     task = terpy.parse(
         "input x: real[..6000]\noutput y: bool\ny = choose(len(x) > 3, len(x) < 3)\n"
@@ -169,3 +178,13 @@ def test_a_trained_source_has_the_given_examples_and_its_run_resumes(method, tmp
     assert (restored.status, restored.checked) == ("fits", 2)
     with pytest.raises(terpy.DataError, match="other data"):
         terpy.train(task, mine | {"y": [1, 0]}, resume=run)
+
+
+def test_a_run_in_format_1_has_no_digest_so_its_example_lines_are_compared(tmp_path):
+    text = ROTATE.partition("spec")[0] + "example x = 0 -> y = "
+    terpy.train(terpy.parse(text + "1"), steps=1, save=(run := tmp_path / "run"))
+    archive = replace(read_archive(run), version=1)
+    with (old := tmp_path / "old").open("wb") as file:
+        archive.write(file)
+    with pytest.raises(terpy.DataError, match="another task"):
+        terpy.train(terpy.parse(text + "2"), resume=old)

@@ -127,8 +127,9 @@ def test_a_resumed_run_keeps_its_method(tmp_path):
     train(task, examples, steps=1, batch_size=2, save=tmp_path / "descended")
     assert train(task, examples, steps=2, resume=tmp_path / "descended").method == "gumbel"
     train(DNF, steps=1, save=tmp_path / "annealed")
-    with pytest.raises(terpy.TerpyError, match=r"with epochs; .* was annealed"):
-        train(DNF, epochs=2, resume=tmp_path / "annealed")
+    for name in ("epochs", "batch_size"):
+        with pytest.raises(terpy.TerpyError, match=rf"with {name}; .* was annealed"):
+            train(DNF, resume=tmp_path / "annealed", **{name: 2})
     with pytest.raises(terpy.DataError, match="method anneal, not gumbel"):
         train(DNF, method="gumbel", resume=tmp_path / "annealed")
 
