@@ -1,4 +1,4 @@
-"""Keeping Python's collector of cycles away from work that makes many objects, and no garbage."""
+"""Pausing Python's collector of cycles, as for work that makes many objects and no garbage."""
 
 import gc
 from collections.abc import Iterator

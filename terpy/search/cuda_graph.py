@@ -1,10 +1,10 @@
 """Capturing a step as a CUDA graph, so that each later one is a single launch."""
 
-import gc
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 
 import torch
+
+from terpy.language.garbage import uncollected
 
 WARM_UP_STEPS = 3
 """As in torch's own `make_graphed_callables`."""
@@ -18,7 +18,8 @@ def captured(step: Callable[[], None], generator: torch.Generator) -> Callable[[
         _warm_up(step, stream)
         if torch.__version__ < "2.14":  # Later versions find the generator by themselves.
             graph.register_generator_state(generator)
-        with _without_collection(), torch.cuda.graph(graph, stream=stream):
+        # To destroy an earlier search's graph during a capture would spoil that capture.
+        with uncollected(), torch.cuda.graph(graph, stream=stream):
             step()
     return graph.replay
 
@@ -32,15 +33,3 @@ def _warm_up(step: Callable[[], None], stream: torch.cuda.Stream) -> None:
                 step()
     finally:
         torch.cuda.current_stream().wait_stream(stream)
-
-
-@contextmanager
-def _without_collection() -> Iterator[None]:
-    """To destroy an earlier search's graph during a capture would spoil that capture."""
-    collecting = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if collecting:
-            gc.enable()
