@@ -19,6 +19,8 @@ from terpy.circuit.threaded import ThreadedEvaluator
 Evaluator = Callable[[Tensor], Tensor]
 Pass = Literal["forward", "backward", "log-loss"]
 Spans = tuple[range, ...]
+HEADROOM = 64
+"""A slope in half precision is kept so many times below overflow, since the lanes' are summed."""
 
 
 def evaluator_for(
@@ -74,6 +76,10 @@ class Differentiable:
         """The roots; and, past the forward pass, the gradient for each leaf but those `skipped`."""
         parts = [part.detach() for part in leaves]
         stacked = torch.cat(parts) if parts[1:] else parts[0]
+        if stacked.element_size() < 4:  # In half precision, a chance's reciprocal overflows.
+            roots, gradient = self.run(which, stacked.float(), skipped=skipped)
+            steepest = torch.finfo(stacked.dtype).max / HEADROOM
+            return roots.to(stacked.dtype), gradient.clamp(-steepest, steepest).to(stacked.dtype)
         key, count = (which, skipped, stacked.device, stacked.dtype), len(self.circuit.roots)
         # The kernels check no bounds.
         assert len(stacked) == self.circuit.leaves + (which != "forward") * (count + 1)

@@ -11,6 +11,7 @@ from torch import nn
 
 import terpy
 from terpy.estimators import ESTIMATORS, Reinforce
+from terpy.spec.dataset import Dataset
 from terpy.verify.learned import LearnedProgram
 from tests.training.small_task import TASK
 
@@ -234,6 +235,13 @@ def test_a_result_in_any_precision_is_saved_and_predicts_the_same(dtype, task, b
     assert model.epsilon.dtype == dtype
     for row in batch[name].tolist():
         assert restored.program(**{name: row}) == result.program(**{name: row})
+
+
+def test_a_loop_has_a_finite_gradient_in_half_precision():
+    task = terpy.load("assembly_list_k")
+    model = task.module(restarts=8, seed=0).half()
+    model.loss(Dataset(task.program).spec.sample(8, np.random.default_rng(0))).backward()
+    assert all(parameter.grad.isfinite().all() for parameter in model.parameters())
 
 
 def test_a_result_in_half_precision_has_choices_that_it_cannot_count_to():
