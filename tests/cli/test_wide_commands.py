@@ -15,7 +15,7 @@ spec: y = (a + {KEY}) % 2 ** 64
 def test_a_wide_task_is_checked_explained_sampled_solved_run_and_tested(terpy):
     Path("add.terpy").write_text(TASK)
     terpy("check add.terpy")
-    assert "1 choices, about 10^19.3 programs" in terpy("explain add.terpy")
+    assert "1 choice, about 10^19.3 programs" in terpy("explain add.terpy")
     terpy("sample add.terpy --save words.csv")
     assert str(KEY) in terpy("solve add.terpy --examples words.csv --save model.safetensors")
     assert "verified" in terpy("test model.safetensors")

@@ -40,7 +40,8 @@ TASKS = {
 @pytest.mark.parametrize("method", ESTIMATORS)
 @pytest.mark.parametrize("name", TASKS)
 def test_every_gradient_method_solves(name, method):
-    assert terpy.solve(TASKS[name], method=method, steps=2000, threads=1).status == "verified"
+    result = terpy.solve(TASKS[name], method=method, steps=2000, threads=1, seed=1)
+    assert result.status == "verified"
 
 
 @pytest.mark.parametrize(("bits", "method"), [*product([4, 8], ESTIMATORS), (32, "gumbel")])
