@@ -108,10 +108,13 @@ def _kernel_seed(like: Tensor, generator: torch.Generator | None) -> int | None:
 def _from_kernel(like: Tensor, seed: int, gumbel: bool) -> Tensor:
     from terpy.estimators.splitmix import fill  # Numba is slow to import.
 
+    # Inside `torch.vmap`, the strides may step over the other rows.
+    strides = torch.empty_like(like).stride()
+    span = 1 + sum((size - 1) * stride for size, stride in zip(like.shape, strides, strict=True))
     # Inside `torch.func.grad`, a tensor that torch makes has no memory for a kernel to fill.
-    noise = np.empty(like.numel(), np.float32)
+    noise = np.empty(span, np.float32)
     fill(noise, seed, gumbel)
-    return torch.from_numpy(noise).as_strided(like.shape, torch.empty_like(like).stride())
+    return torch.from_numpy(noise).as_strided(like.shape, strides)
 
 
 def draw(logits: Tensor, generator: torch.Generator | None) -> Tensor:

@@ -64,7 +64,8 @@ def test_the_arg_max_is_one_value_whatever_the_scores(dtype):
 
 
 @pytest.mark.parametrize("randomness", ["same", "different"])
-def test_much_noise_can_be_drawn_inside_vmap(randomness):
-    noise = torch.vmap(lambda row: uniform(row, seeded()) + row, randomness=randomness)
-    first, second = noise(torch.zeros(2, *LARGE.shape))
+@pytest.mark.parametrize("axis", [0, 1])
+def test_much_noise_can_be_drawn_inside_vmap(randomness, axis):
+    noise = torch.vmap(lambda row: uniform(row, seeded()) + row, axis, randomness=randomness)
+    first, second = noise(torch.stack([torch.zeros(LARGE.shape)] * 2, axis))
     assert torch.equal(first, second) == (randomness == "same")
