@@ -38,6 +38,14 @@ def evaluator_for(
     return TorchEvaluator(circuit, device)
 
 
+def cast_slopes(slopes: Tensor, dtype: torch.dtype) -> Tensor:
+    """In this type, and kept finite if it is half precision."""
+    if dtype.itemsize < 4:
+        steepest = torch.finfo(dtype).max / HEADROOM
+        slopes = slopes.clamp(-steepest, steepest)
+    return slopes.to(dtype)
+
+
 class Differentiable:
     """Maps `[leaves, lanes]` to `[roots, lanes]`. The lanes may have two axes.
 
@@ -78,8 +86,7 @@ class Differentiable:
         stacked = torch.cat(parts) if parts[1:] else parts[0]
         if stacked.element_size() < 4:  # In half precision, a chance's reciprocal overflows.
             roots, gradient = self.run(which, stacked.float(), skipped=skipped)
-            steepest = torch.finfo(stacked.dtype).max / HEADROOM
-            return roots.to(stacked.dtype), gradient.clamp(-steepest, steepest).to(stacked.dtype)
+            return roots.to(stacked.dtype), cast_slopes(gradient, stacked.dtype)
         key, count = (which, skipped, stacked.device, stacked.dtype), len(self.circuit.roots)
         # The kernels check no bounds.
         assert len(stacked) == self.circuit.leaves + (which != "forward") * (count + 1)

@@ -244,6 +244,14 @@ def test_a_loop_has_a_finite_gradient_in_half_precision():
     assert all(parameter.grad.isfinite().all() for parameter in model.parameters())
 
 
+def test_a_chance_of_0_has_a_finite_gradient_in_half_precision():
+    task = terpy.parse("input x: int(5)\noutput y: int(5)\nparam p: int(5)\ny = (x + p) % 5")
+    model = task.module(method="ste", restarts=8, seed=0).half()
+    model.loss({"x": torch.arange(5), "y": (torch.arange(5) + 3) % 5}).backward()
+    slopes = model.params["p"].weight.grad
+    assert slopes.isfinite().all() and slopes.any()
+
+
 def test_a_result_in_half_precision_has_choices_that_it_cannot_count_to():
     model = terpy.parse("param p: int(999)\noutput y: int(999)\ny = p").module(restarts=1)
     model.params["p"].weight.data[0, 777] = 99

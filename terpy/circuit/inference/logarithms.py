@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 
 from terpy.circuit import bits
-from terpy.circuit.autograd import Differentiable
+from terpy.circuit.autograd import Differentiable, cast_slopes
 from terpy.circuit.derivative import with_gradient
 from terpy.circuit.inference.wide import Wide, evaluate_wide
 from terpy.circuit.tape import Tape
@@ -32,6 +32,7 @@ class Logarithms:
 
         A root that is not `wanted` may underflow. One that is 0 gives -inf, with no gradient.
         """
+        dtype = torch.promote_types(dtype, torch.float32)  # In float16, `SMALLEST` is 0.
         logs: Tensor = _Logarithms.apply(self, leaves, dtype, wanted)  # type: ignore[no-untyped-call]
         return logs
 
@@ -87,7 +88,8 @@ class _Logarithms(torch.autograd.Function):
         owner, roots, lanes, narrow = context.owner, context.roots, context.lanes, context.narrow
         weights = (slopes / roots).where(roots >= SMALLEST, 0).to(roots.dtype)
         no_epsilon = narrow.new_zeros(1, narrow.shape[1])
-        gradient = owner.circuit.run("backward", narrow, weights, no_epsilon)[1].to(slopes.dtype)
+        gradient = owner.circuit.run("backward", narrow, weights, no_epsilon)[1]
+        gradient = cast_slopes(gradient, slopes.dtype)
         if lanes is not None:
             mantissas, powers = context.wide_roots
             over = slopes[:, lanes].double().cpu().numpy() / np.where(mantissas, mantissas, np.inf)
