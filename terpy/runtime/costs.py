@@ -27,7 +27,7 @@ FLOAT_TERM = 1.3e-10
 """One term of a circuit and of its gradient, on one lane."""
 FLOAT_LEAF = 1.6e-8
 """Sampling and updating one leaf, on one lane."""
-TORCH_STEP = 6e-4
+TORCH_STEP = 9e-4
 """What a gradient step costs however small it is."""
 CARD_TERM = 3e-12
 CARD_LEAF = 3e-10

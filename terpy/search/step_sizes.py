@@ -10,8 +10,8 @@ from terpy.estimators import Estimator
 from terpy.runtime import costs
 from terpy.search.problem import Problem
 
-MOST_LANES = 1024
-"""On a CPU. Past this, a restart costs no less, and steps only come more slowly."""
+MOST_LANES = 1536
+"""On a CPU. Past this, a restart costs little less, and steps only come more slowly."""
 MOST_FLOATS = 2**22
 """On a CPU, of all restarts' leaves and roots. With their copies, this is 300 MB."""
 COPIES = 20
