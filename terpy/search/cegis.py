@@ -114,12 +114,15 @@ class Cegis:
             self.least_cost, self.proved_at = self.problem.cost_below, self.work
             self._set_incumbent(self.incumbent)
         best, refuting = min(findings, key=lambda finding: finding.misses), []
+        stalled = any(finding.stalled for finding in findings)
         for finding in [f for f in findings if f.misses == 0] or [best]:
             for values in finding.candidates:
                 check = self._consider(values, finding.method)
                 if self.incumbent and self._is_settled(self.incumbent):
                     return
-                if finding.misses == 0 and len(check.wrong):
+                # A near miss that few of the examples refute would draw a stalled search back.
+                is_lure = stalled and self.observations.can_tell_against(check)
+                if is_lure or (finding.misses == 0 and len(check.wrong)):
                     refuting.append(check)
         self._add_counterexamples(refuting)
         count = len(self.problem.examples)

@@ -25,7 +25,7 @@ class Gradient(Searcher):
     descent: Descent | None = None
 
     def advance(self, problem: Problem, work: float, most_steps: int) -> Finding:
-        descent, done, best = self.descent or self._start(problem), 0, None
+        descent, done, best, stalled = self.descent or self._start(problem), 0, None, False
         if descent.problem is not problem:
             descent.set_problem(problem)
         tuning = descent.tuning
@@ -45,7 +45,8 @@ class Gradient(Searcher):
             descent.copy(*self.islands.tournament(misses, between))
             if len(stuck := self.islands.stuck(problem, misses, between)):
                 descent.restart(stuck)
-        return replace(best, steps=done, work=done * cost)
+                stalled = True
+        return replace(best, steps=done, work=done * cost, stalled=stalled)
 
     def _start(self, problem: Problem) -> Descent:
         device = torch.device(self.setup.device)

@@ -56,6 +56,11 @@ class Observations:
         examples = self.known.examples[self.rows]
         return replace(problem, examples=examples, depths=np.array(self.depths))
 
+    def can_tell_against(self, check: Check) -> bool:
+        """Whether a further example refutes this candidate, and the circuit is still small."""
+        has_room = len(self.rows) * self.known.space.size < FIRST_TERMS[1]
+        return has_room and not np.isin(check.wrong, self.rows).all()
+
     def add(self, refuted: Sequence[Check]) -> None:
         """Add the examples that refute the most candidates, with as few of their bits as do."""
         refuting, depth = self._telling(refuted)

@@ -27,6 +27,8 @@ class Finding:
     """The seconds that the slice should take, from its size alone, so that runs are repeatable."""
     impossible: bool = False
     """Whether it is proved that no candidate fits the problem."""
+    stalled: bool = False
+    """Whether the search has given up on a near miss, which more examples may tell against."""
 
     @classmethod
     def best_of(

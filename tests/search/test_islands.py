@@ -1,8 +1,15 @@
 """Selection among the restarts of a gradient search."""
 
 import numpy as np
+import pytest
 
+import terpy
+from terpy.circuit.space import Space
+from terpy.search.gradient import Gradient
 from terpy.search.islands import PATIENCE, SIZE, Islands
+from terpy.search.problem import Problem
+from terpy.search.searcher import Finding, Setup
+from terpy.spec.dataset import Dataset
 
 
 def islands(restarts):
@@ -31,3 +38,27 @@ def test_only_an_island_that_makes_no_progress_starts_again_and_then_waits_longe
     first, second = restarted
     assert list(restarted.values()) == [list(range(SIZE, 2 * SIZE))] * 2
     assert first == PATIENCE and second - first > 1.2 * PATIENCE
+
+
+@pytest.mark.parametrize("stalled", [False, True])
+def test_a_stalled_search_is_given_examples_against_its_near_miss(stalled, monkeypatch):
+    counts = []
+
+    def stay(self, problem, work, most_steps):
+        counts.append(len(problem.examples))
+        plainest = np.zeros((1, len(problem.space.cells)), np.int32)
+        return Finding(
+            "gumbel", plainest, int(problem.misses(plainest)[0]), 1, work, False, stalled
+        )
+
+    monkeypatch.setattr(Gradient, "advance", stay)
+    terpy.solve(terpy.load("block_list_k"), method="gumbel", threads=1, steps=3)
+    assert np.diff(counts).tolist() == [stalled] * 2
+
+
+def test_a_search_reports_a_stall_when_an_island_starts_again():
+    task = terpy.parse("output y: int(3)\ny = choose(0, 1)\nexample -> y = 2")
+    problem = Problem(Space.of(task.lowered()), Dataset(task.program).examples)
+    searcher = Gradient(Setup(problem.space, "gumbel", np.random.default_rng(0), 2))
+    slices = [searcher.advance(problem, 9, int(0.6 * PATIENCE)) for _ in range(2)]
+    assert [finding.stalled for finding in slices] == [False, True]
