@@ -1,5 +1,6 @@
 """The CPU evaluator: a circuit as one stream of instructions over rows of lanes."""
 
+import heapq
 from dataclasses import dataclass
 from typing import Any
 
@@ -48,14 +49,19 @@ class Tape:
     has_tiles: bool = False
 
     @classmethod
-    def of(cls, circuit: Circuit) -> "Tape":
+    def of(cls, circuit: Circuit, in_order: bool = False) -> "Tape":
+        """With `in_order`, a node takes the lowest free row, and not the one freed last.
+
+        A gradient keeps too many rows for the nearest cache, and rows in order are prefetched.
+        """
         last_use = np.zeros(circuit.nodes, np.int32)
         for side in (circuit.left, circuit.right):
             np.maximum.at(last_use, np.maximum(side, 0), circuit.owners())
         last_use[: circuit.first_inner] = last_use[circuit.roots] = -1
         code = np.empty(2 * (len(circuit.starts) - 1 + circuit.terms), np.int32)
-        rows, free = np.arange(circuit.nodes, dtype=np.int32), np.empty(circuit.nodes, np.int32)
-        used = _allocate(circuit.starts, circuit.left, circuit.right, last_use, rows, free, code)
+        rows, lowest_first = np.arange(circuit.nodes, dtype=np.int32), in_order or None
+        body = circuit.starts, circuit.left, circuit.right
+        used = _allocate(*body, last_use, rows, code, lowest_first)
         return cls(code, used, rows[circuit.roots], circuit.has_functions)
 
     def workspace(
@@ -86,10 +92,17 @@ class Tape:
 
 @kernel
 def _allocate(
-    starts: Nodes, left: Nodes, right: Nodes, last_use: Nodes, rows: Nodes, free: Nodes, code: Nodes
+    starts: Nodes,
+    left: Nodes,
+    right: Nodes,
+    last_use: Nodes,
+    rows: Nodes,
+    code: Nodes,
+    in_order: bool | None,
 ) -> int:
     first_inner = len(rows) - len(starts) + 1
-    used, spare, at = first_inner, 0, 0
+    used, at = first_inner, 0
+    free = [rows[0]][:0]  # Empty, but with a type that Numba can see.
     for inner in range(len(starts) - 1):
         node, head = first_inner + inner, at
         at += 2
@@ -98,11 +111,13 @@ def _allocate(
                 code[at] = rows[operand] if operand >= 0 else operand
                 at += 1
                 if operand >= 0 and last_use[operand] == node:
-                    last_use[operand], free[spare] = -1, rows[operand]
-                    spare += 1
-        if spare:
-            spare -= 1
-            rows[node] = free[spare]
+                    last_use[operand] = -1
+                    if in_order is None:
+                        free.append(rows[operand])
+                    else:
+                        heapq.heappush(free, rows[operand])
+        if free:
+            rows[node] = free.pop() if in_order is None else heapq.heappop(free)
         else:
             rows[node] = used
             used += 1

@@ -16,7 +16,7 @@ def tiled_tape(circuit: Circuit, outputs: int | None = None, largest: int = LARG
     """For a circuit with no functions of reals. The arguments are those of `scheduled`."""
     circuit = with_running_totals(circuit, outputs)
     circuit, sizes = scheduled(circuit, outputs, min(largest, LARGEST_TILE))
-    tape = Tape.of(circuit)
+    tape = Tape.of(circuit, in_order=len(circuit.roots[:outputs]) < len(circuit.roots))
     code = np.empty(len(tape.code) + len(sizes), np.int32)
     length = _pack(tape.code, sizes, code)
     return replace(tape, code=code[:length].copy(), has_tiles=True)
