@@ -113,18 +113,19 @@ class Cegis:
             self.infeasible = self.problem.cost_below is None
             self.least_cost, self.proved_at = self.problem.cost_below, self.work
             self._set_incumbent(self.incumbent)
-        best, refuting = min(findings, key=lambda finding: finding.misses), []
-        stalled = any(finding.stalled for finding in findings)
+        best, refuted = min(findings, key=lambda finding: finding.misses), []
         for finding in [f for f in findings if f.misses == 0] or [best]:
             for values in finding.candidates:
                 check = self._consider(values, finding.method)
                 if self.incumbent and self._is_settled(self.incumbent):
                     return
-                # A near miss that few of the examples refute would draw a stalled search back.
-                is_lure = stalled and self.observations.can_tell_against(check)
-                if is_lure or (finding.misses == 0 and len(check.wrong)):
-                    refuting.append(check)
-        self._add_counterexamples(refuting)
+                if len(check.wrong):
+                    refuted.append(check)
+        if best.misses == 0:
+            self._add_counterexamples(refuted)
+        # A near miss that few of the examples refute would draw a stalled search back.
+        elif any(f.stalled for f in findings) and self.observations.add_against(refuted):
+            self.problem = self.observations.put_to(self.problem)
         count = len(self.problem.examples)
         note = f"{best.method}: {best.misses} wrong observations on {count} examples"
         self.budget.report(note + (f", cost {self.incumbent.check.cost}" if self.incumbent else ""))

@@ -56,13 +56,27 @@ class Observations:
         examples = self.known.examples[self.rows]
         return replace(problem, examples=examples, depths=np.array(self.depths))
 
-    def can_tell_against(self, check: Check) -> bool:
-        """Whether a further example refutes this candidate, and the circuit is still small."""
-        has_room = len(self.rows) * self.known.space.size < FIRST_TERMS[1]
-        return has_room and not np.isin(check.wrong, self.rows).all()
-
     def add(self, refuted: Sequence[Check]) -> None:
-        """Add the examples that refute the most candidates, with as few of their bits as do."""
+        """Add examples against candidates that fit those so far; or many, if a fit says little."""
+        depth, enough = self._add_refuting(refuted), _examples_to_pin_down(self.known.space)
+        if UNDERDETERMINED * len(self.rows) < enough:
+            others = np.setdiff1d(np.arange(len(self.known.examples)), self.rows)
+            self._extend(self.rng.permutation(others)[: enough - len(self.rows)].tolist(), depth)
+
+    def add_against(self, near_misses: Sequence[Check]) -> bool:
+        """Add further examples that refute these, while the circuit is small. Were there any?"""
+        further = [replace(c, wrong=c.wrong[~np.isin(c.wrong, self.rows)]) for c in near_misses]
+        further = [check for check in further if len(check.wrong)]
+        if not further or len(self.rows) * self.known.space.size >= FIRST_TERMS[1]:
+            return False
+        self._add_refuting(further)
+        return True
+
+    def _add_refuting(self, refuted: Sequence[Check]) -> int:
+        """Add the examples that refute the most candidates, with as few of their bits as do.
+
+        That number of bits is returned.
+        """
         refuting, depth = self._telling(refuted)
         if self.depth < depth <= 2 * self.depth:
             self.depth = depth = max(depth, int(DEEPENING * self.depth))
@@ -71,10 +85,11 @@ class Observations:
         votes[[row for row, seen in zip(self.rows, self.depths, strict=True) if seen >= depth]] = 0
         ranked = np.argsort(-(votes + self.rng.random(len(votes))))
         more = [row for row in ranked[: 1 + len(self.rows) // GROWTH].tolist() if votes[row]]
-        rows, enough = self.rows + more, _examples_to_pin_down(self.known.space)
-        if UNDERDETERMINED * len(rows) < enough:
-            rows += self.rng.permutation(np.setdiff1d(ranked, rows))[: enough - len(rows)].tolist()
-        self.rows, self.depths = rows, self.depths + [depth] * (len(rows) - len(self.rows))
+        self._extend(more, depth)
+        return depth
+
+    def _extend(self, rows: list[int], depth: int) -> None:
+        self.rows, self.depths = self.rows + rows, self.depths + [depth] * len(rows)
 
     def _telling(self, refuted: Sequence[Check]) -> tuple[NDArray[np.intp], int]:
         """Rows that refute these candidates, and the fewest low bits in which any does."""

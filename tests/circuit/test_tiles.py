@@ -125,3 +125,12 @@ def test_each_examples_gradient_is_taken_before_the_next_example():
     assert tape.rows < 0.7 * plain.rows
     leaves = np.random.default_rng(0).uniform(0.1, 0.2, (circuit.leaves, 5)).astype(np.float32)
     np.testing.assert_allclose(tape(leaves), plain(leaves), 1e-3, 1e-5)
+
+
+@pytest.mark.parametrize(("outputs", "lowest"), [(None, False), (1, True)])
+def test_only_a_gradient_takes_the_lowest_free_row(outputs, lowest):
+    a, b, square, product = range(FIRST_LEAF, FIRST_LEAF + 4)
+    left, right = as_nodes([a, a, square]), as_nodes([a, b, product])
+    circuit = Circuit(2, as_nodes([0, 1, 2, 3]), left, right, as_nodes([a, product + 1]))
+    tape = tiled_tape(circuit, outputs, largest=1)
+    assert tape.roots[1] == (square if lowest else product)
